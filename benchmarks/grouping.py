@@ -12,7 +12,7 @@ import skimage.data
 
 import mien
 from mien.cli.output import say_table
-from mien.evaluation.group import b_cubed
+from mien.evaluation.verdicts.group import b_cubed
 
 ALIKE = 0.55  # the mean cosine between two templates of one person
 

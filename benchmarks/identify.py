@@ -18,9 +18,9 @@ from mien.batch import Batch
 from mien.cli.bench.identify import Splits, Train
 from mien.cli.bench.rows import Folder, show_rows
 from mien.cli.options import Json
-from mien.datasets.identification import read_benchmark
-from mien.evaluation.identify import evaluate
-from mien.evaluation.identify_methods import DEFAULT, Method
+from mien.datasets.identification import read_identification_set
+from mien.evaluation.identify.benchmark import evaluate
+from mien.evaluation.identify.methods import DEFAULT, Method
 from mien.evaluation.table import Row
 from mien.features.descriptor import log_brightness
 
@@ -47,7 +47,10 @@ def evened(crops: np.ndarray) -> np.ndarray:
 
 
 def main(folder: Folder, train: Train = None, splits: Splits = 10, as_json: Json = False) -> None:
-    benchmark, logarithm = read_benchmark(folder, train, splits), FunctionTransformer(evened)
+    benchmark, logarithm = (
+        read_identification_set(folder, train, splits),
+        FunctionTransformer(evened),
+    )
     methods = [DEFAULT]
     for kind in ("Eigen", "Fisher", "LBPH"):
         methods.append(Method(f"OpenCV {kind}", OpenCV(kind)))

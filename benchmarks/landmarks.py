@@ -16,11 +16,11 @@ import typer
 from timing import compare, sample
 
 from mien.cli.bench.rows import Folder
-from mien.cli.options import Model
+from mien.cli.options import ModelOption
 from mien.datasets.landmarks import read_marked
-from mien.evaluation.landmarks import jittered_box
+from mien.evaluation.landmarks.benchmark import jittered_box
 from mien.images import Picture
-from mien.recognition.model import load_model
+from mien.pipeline.stages import load_model
 
 DLIB_WEIGHTS = "face_recognition_models/models/shape_predictor_68_face_landmarks.dat"
 
@@ -29,9 +29,9 @@ app = typer.Typer(add_completion=False)
 
 
 @app.command()
-def cascade(folder: Folder, weights: Path | None = None, model: Model = "default") -> None:
+def cascade(folder: Folder, weights: Path | None = None, model: ModelOption = "default") -> None:
     """From grey pixels and a box to 68 points. `--weights` is a shape predictor of dlib's."""
-    search = load_model(model).finder.search
+    search = load_model(model).fitter.search
     # Importing that package needs pkg_resources, which setuptools no longer has.
     path = weights or distribution("face_recognition_models").locate_file(DLIB_WEIGHTS)
     predictor, inputs = dlib.shape_predictor(str(path)), []
@@ -47,18 +47,21 @@ def cascade(folder: Folder, weights: Path | None = None, model: Model = "default
 
 
 @app.command()
-def detection(folder: Folder, yunet: File, model: Model = "default") -> None:
+def detection(folder: Folder, yunet: File, model: ModelOption = "default") -> None:
     """From colour pixels to faces: mien's with 68 points, and YuNet's with five."""
     cv2.setNumThreads(1)
-    locator, network = load_model(model).locator, cv2.FaceDetectorYN.create(str(yunet), "", (1, 1))
+    detector, network = (
+        load_model(model).detector,
+        cv2.FaceDetectorYN.create(str(yunet), "", (1, 1)),
+    )
 
     def peer(pixels: np.ndarray) -> Any:
         network.setInputSize(pixels.shape[1::-1])
         return network.detect(pixels)
 
     calls = {
-        "mien, every face": lambda pixels: locator.faces(Picture(pixels, bgr=True)),
-        "mien, main face": lambda pixels: locator.faces(Picture(pixels, bgr=True), main_only=True),
+        "mien, every face": lambda pixels: detector.find(Picture(pixels, bgr=True)),
+        "mien, main face": lambda pixels: detector.find(Picture(pixels, bgr=True), main_only=True),
         "YuNet": peer,
     }
     compare("photos", calls, [(cv2.imread(path),) for path in sample(folder)])

@@ -23,9 +23,9 @@ from PIL import Image
 
 import mien
 from mien.cli.output import say, say_table
+from mien.gallery import records
+from mien.gallery.store import Store
 from mien.learning.embedding import unit
-from mien.recognition.gallery import records, sketches
-from mien.recognition.gallery.database import Database
 
 PROBES = 100
 CHUNK = 20_000
@@ -33,7 +33,7 @@ CHUNK = 20_000
 
 def fill(path: Path, people: int, like: mien.Template, index: faiss.IndexFlatIP) -> None:
     """Written directly, as `enroll` would wait for the disk after each person."""
-    rng, database = np.random.default_rng(0), Database(path, mien.Engine().model)
+    rng, database = np.random.default_rng(0), Store(path, mien.Engine().model)
     for start in range(0, people, CHUNK):
         shape = min(CHUNK, people - start), len(like.vector)
         vectors = unit(rng.standard_normal(shape, np.float32)).astype(np.float16)
@@ -42,7 +42,7 @@ def fill(path: Path, people: int, like: mien.Template, index: faiss.IndexFlatIP)
             for number, vector in enumerate(vectors, start):
                 portrait = records.Portrait(replace(like, vector=vector))
                 records.add_photo(sql, str(number), portrait, number.to_bytes(32), None)
-            sketches.store_blocks(sql)
+            index.store_blocks(sql)
     database.close()
 
 

@@ -15,7 +15,7 @@ import typer
 from timing import compare, sample
 
 import mien
-from mien.detection.detector import face_sizes
+from mien.detection.proposals import face_sizes
 from mien.features import ZernikeHistograms
 from mien.features.zernike import zernike_kernels
 from mien.images import Picture
@@ -23,18 +23,19 @@ from mien.images import Picture
 
 def stages(folder: Path) -> None:
     model, inputs = mien.Engine().model, []
+    embedder = model.embedder
     for path in sample(folder):
         picture = Picture(path)
-        for face in model.locate(picture, main_only=True)[:1]:
-            described, seen = model.describe(picture, face), np.array(face.conditions)
+        for face in model.find(picture, main_only=True)[:1]:
+            described, seen = embedder.describe(face), np.array(embedder.conditions(face))
             inputs.append((path, picture, face, described, seen, mien.embed(picture)))
-    detector = model.locator.detector
+    proposer = model.detector.proposer
     calls = {
         "decode": lambda path, *_: Picture(path),
-        "scan all sizes": lambda _, picture, *__: detector.candidates(picture, face_sizes(picture)),
-        "fit and check": lambda _, picture, face, *__: model.finder.fit(picture, face.box),
-        "describe": lambda _, picture, face, *__: model.describe(picture, face),
-        "project": lambda *given: model.encode(*given[3:5]),
+        "scan all sizes": lambda _, picture, *__: proposer.proposals(picture, face_sizes(picture)),
+        "fit and check": lambda _, picture, face, *__: model.fitter.fit(picture, face.box),
+        "describe": lambda *given: embedder.describe(given[2]),
+        "project": lambda *given: embedder.encode(*given[3:5]),
         "verdict": lambda *given: mien.verify(given[5], given[5]),
         "file to template": lambda path, *_: mien.embed(path),
     }

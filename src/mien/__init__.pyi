@@ -11,9 +11,9 @@ from .errors import MienError as MienError
 from .errors import ModelError as ModelError
 from .errors import NoFaceError as NoFaceError
 from .errors import PictureError as PictureError
-from .recognition.engine import Engine as Engine
-from .recognition.face import Face as Face
-from .recognition.gallery import Gallery as Gallery
-from .recognition.grouping.result import Grouping as Grouping
-from .recognition.template import Template as Template
-from .recognition.verdict import Match as Match
+from .gallery import Gallery as Gallery
+from .matching.template import Template as Template
+from .matching.verdict import Match as Match
+from .pipeline.engine import Engine as Engine
+from .pipeline.face import Face as Face
+from .pipeline.grouping import Grouping as Grouping

@@ -1,8 +1,8 @@
 """The package's functions: the methods of the default `Engine`."""
 
-from mien.recognition.engine import Engine
+from mien.pipeline.engine import Engine
 
-_default = Engine()  # its model is read when it is first used
+_default = Engine()
 
 detect = _default.detect
 embed = _default.embed

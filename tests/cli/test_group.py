@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import mien
-from mien.recognition.grouping import crop_files
+from mien.gallery.folders import crop_files
 
 OTHERS = "unnamed-others"
 

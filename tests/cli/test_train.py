@@ -4,7 +4,7 @@ from PIL import Image
 from skimage import data as samples
 
 import mien
-from mien.recognition.model import load_model
+from mien.pipeline.stages import load_model
 
 
 @pytest.mark.parametrize("features", ["zernike", "Steerable, gradients"])
@@ -63,6 +63,7 @@ def test_landmarks_and_detector_retrain_from_marked_pictures(cli, people, tmp_pa
     assert cli("train", "landmarks", marked, "-o", model).status == 0
     args = "--background", empty, "--model", model
     assert cli("train", "detector", marked, "-o", model, *args).status == 0
+    assert load_model(model).id == load_model().id  # stored templates stay valid
     unseen = people / "person 3" / "2.jpg"
     found = mien.Engine(model).detect(unseen)[0].landmarks
     assert np.linalg.norm(found - mien.detect(unseen)[0].landmarks, axis=1).mean() < 3

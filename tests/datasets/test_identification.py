@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from mien.datasets.feret import read_feret
-from mien.datasets.identification import read_benchmark, yale_b_subset
+from mien.datasets.identification import read_identification_set, yale_b_subset
 from mien.errors import DataError
 
 
@@ -32,7 +32,7 @@ def sizes(benchmark):
 
 def test_random_splits_are_seeded_disjoint_and_even(tmp_path):
     folders(tmp_path, {"a": 6, "b": 7, "c": 9})
-    first, again = (read_benchmark(tmp_path, repeats=4) for _ in range(2))
+    first, again = (read_identification_set(tmp_path, repeats=4) for _ in range(2))
     (protocol,) = first.protocols
     assert protocol.name == "3 a person, 4 splits"
     assert len({tuple(split.train) for split in protocol.splits}) == 4
@@ -45,7 +45,7 @@ def test_random_splits_are_seeded_disjoint_and_even(tmp_path):
 @pytest.mark.parametrize("group", ["", "male/"])
 def test_essex_trains_on_two_and_passes_over_its_stray_folders(tmp_path, group):
     folders(tmp_path, {f"{group}{n}": 8 for n in ("a", "b", "gotone", "a/.xvpics")}, "a.{}.jpg")
-    assert sizes(read_benchmark(tmp_path, repeats=1)) == {"2 a person, 1 split": (4, 12)}
+    assert sizes(read_identification_set(tmp_path, repeats=1)) == {"2 a person, 1 split": (4, 12)}
 
 
 def test_yales_twins_never_face_each_other(tmp_path):
@@ -56,7 +56,7 @@ def test_yales_twins_never_face_each_other(tmp_path):
         write(tmp_path / f"{person}.noglasses", like=tmp_path / f"{person}.normal")
     write(tmp_path / "subject01.gif")
     write(tmp_path / "subject01.glasses.gif", like=tmp_path / "subject01.glasses")
-    benchmark = read_benchmark(tmp_path)
+    benchmark = read_identification_set(tmp_path)
     assert sizes(benchmark) == {
         "5 a person, 10 splits": (10, 3),
         "normal → expression": (2, 6),
@@ -74,11 +74,11 @@ def test_yale_b_is_split_by_the_lights_angle(tmp_path):
     for person in ("yaleB01", "yaleB02"):
         for ending in [*(f"A{light}.pgm" for light in lights), "_Ambient.pgm", "A+000E+00.pgm.bad"]:
             write(tmp_path / person / f"{person}_P00{ending}")
-    assert list(sizes(read_benchmark(tmp_path)).values()) == [(2, 8), *[(2, 2)] * 4]
-    assert sizes(read_benchmark(tmp_path, train=3)) == {"3 a person, 10 splits": (6, 4)}
+    assert list(sizes(read_identification_set(tmp_path)).values()) == [(2, 8), *[(2, 2)] * 4]
+    assert sizes(read_identification_set(tmp_path, train=3)) == {"3 a person, 10 splits": (6, 4)}
     (tmp_path / "yaleB02/yaleB02_P00A+005E-10.pgm").unlink()
     with pytest.raises(DataError, match="expected a training picture of yaleB02"):
-        read_benchmark(tmp_path)
+        read_identification_set(tmp_path)
 
 
 @pytest.fixture
@@ -96,7 +96,10 @@ def grey_feret(tmp_path):
 
 
 def test_grey_feret_follows_its_lists(grey_feret):
-    assert sizes(read_benchmark(grey_feret)) == {"gallery → fb": (3, 2), "gallery → dup1": (3, 1)}
+    assert sizes(read_identification_set(grey_feret)) == {
+        "gallery → fb": (3, 2),
+        "gallery → dup1": (3, 1),
+    }
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -132,18 +135,18 @@ def test_incomplete_feret_is_explained(grey_feret, name, content, message):
     if content:
         (grey_feret / name).write_text(content)
     with pytest.raises(DataError, match=message):
-        read_benchmark(grey_feret)
+        read_identification_set(grey_feret)
 
 
 def test_unusable_folders_say_what_was_expected(tmp_path):
     with pytest.raises(DataError, match="expected a folder of photos for each person"):
-        read_benchmark(tmp_path)
+        read_identification_set(tmp_path)
     folders(tmp_path, {"a": 4})
     with pytest.raises(DataError, match="at least two people"):
-        read_benchmark(tmp_path)
+        read_identification_set(tmp_path)
     folders(tmp_path, {"b": 2})
     with pytest.raises(DataError, match=r"at least 3 different pictures.*but b has 2"):
-        read_benchmark(tmp_path, train=2)
+        read_identification_set(tmp_path, train=2)
     (tmp_path / "b/0.pgm").write_bytes((tmp_path / "b/0.pgm").read_bytes()[:-5])
     with pytest.raises(DataError, match=r"0\.pgm: the picture is cut off"):
-        read_benchmark(tmp_path)
+        read_identification_set(tmp_path)

@@ -5,11 +5,11 @@ from mien.datasets.landmarks import read_marked
 from mien.detection.channels import channels
 from mien.detection.windows import bands, window_at
 from mien.images import Picture, find_pictures
-from mien.recognition.model import load_model
+from mien.pipeline.stages import load_model
 
 
 def test_the_scan_agrees_with_the_trees_applied_to_each_window(collins):
-    trees, (band,) = load_model().locator.detector.trees, bands(Picture(collins), 101)
+    trees, (band,) = load_model().detector.proposer.trees, bands(Picture(collins), 101)
     windows = band.features(band.starts)
     scores, alive = np.zeros(len(windows), np.float32), np.ones(len(windows), bool)
     for features, cuts, leaves, floor in zip(*vars(trees).values(), strict=True):

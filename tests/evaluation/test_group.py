@@ -1,6 +1,6 @@
 import pytest
 
-from mien.evaluation.group import b_cubed
+from mien.evaluation.verdicts.group import b_cubed
 
 
 def test_b_cubed_gives_the_worked_example():

@@ -6,9 +6,9 @@ from sklearn.metrics import top_k_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer
 
-from mien.datasets.identification import Benchmark, random_splits
-from mien.evaluation.identify import evaluate
-from mien.evaluation.identify_methods import Method
+from mien.datasets.identification import IdentificationSet, random_splits
+from mien.evaluation.identify.benchmark import evaluate
+from mien.evaluation.identify.methods import Method
 from mien.learning import NearestNeighbour
 
 PEOPLE = np.repeat(np.arange(8), 6)
@@ -18,7 +18,9 @@ FLAT = CROPS.reshape(48, 9)
 
 
 def benchmark(repeats):
-    return Benchmark("noise", CROPS, PEOPLE, (random_splits(np.arange(48), PEOPLE, 2, repeats),))
+    return IdentificationSet(
+        "noise", CROPS, PEOPLE, (random_splits(np.arange(48), PEOPLE, 2, repeats),)
+    )
 
 
 class Always:

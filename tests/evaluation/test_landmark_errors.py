@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mien.errors import DataError
-from mien.evaluation.landmark_errors import eyes_of, face_errors, summary
+from mien.evaluation.landmarks.errors import eyes_of, face_errors, summary
 
 
 @pytest.fixture

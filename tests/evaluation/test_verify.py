@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mien.datasets.pair_protocols import read_protocol
-from mien.evaluation.verify_matcher import matcher_margins
-from mien.evaluation.verify_thesis import Recipe
+from mien.evaluation.verify.matcher import matcher_margins
+from mien.evaluation.verify.thesis import Recipe
 from mien.recognition import PairMatcher
 
 

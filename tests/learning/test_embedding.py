@@ -7,8 +7,8 @@ from scipy import stats
 from mien.learning.boosted_trees import boost
 from mien.learning.discriminant import Blocks, Subspace, class_contrasts
 from mien.learning.embedding import Embedding
-from mien.learning.quantised import Quantised
-from mien.learning.rates import tail_thresholds
+from mien.storage.quantised import Quantised
+from mien.training.calibration import tail_thresholds
 
 
 @given(st.integers(1, 4), st.integers(1, 9), st.integers(1, 3000))

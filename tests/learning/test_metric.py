@@ -4,7 +4,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from mien.learning import KISSME, L2MetricLearning
-from mien.learning.rates import best_threshold
+from mien.learning.metric import best_threshold
 from mien.recognition import PairMatcher
 
 LEARNERS = [KISSME(), L2MetricLearning(4), PairMatcher(n_components=4, shrinkage=0.01)]

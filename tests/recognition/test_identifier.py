@@ -5,7 +5,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from mien.datasets.identification import read_benchmark
+from mien.datasets.identification import read_identification_set
 from mien.errors import MienError, ModelError
 from mien.recognition import FaceIdentifier
 from mien.recognition.identifier import _above_chance
@@ -117,7 +117,7 @@ def test_bad_input_says_what_was_expected(identifier):
     [("orl", 5, 0.988), ("orl", 1, 0.82), ("yale", 5, 0.97), ("grimace", 2, 0.99)],
 )
 def test_accuracy_on_the_databases(data, name, train, least):
-    benchmark = read_benchmark(data / name, train, repeats=2)
+    benchmark = read_identification_set(data / name, train, repeats=2)
     X, y = benchmark.crops, benchmark.people
     scores = [
         FaceIdentifier().fit(X[split.train], y[split.train]).score(X[split.test], y[split.test])
@@ -127,7 +127,7 @@ def test_accuracy_on_the_databases(data, name, train, least):
 
 
 def test_accuracy_in_yale_bs_harshest_light(data):
-    benchmark = read_benchmark(data / "yaleb")
+    benchmark = read_identification_set(data / "yaleb")
     X, y, (split,) = benchmark.crops, benchmark.people, benchmark.protocols[-1].splits
     assert (len(split.train), len(split.test)) == (263, 714)
     identifier = FaceIdentifier().fit(X[split.train], y[split.train])
@@ -135,7 +135,7 @@ def test_accuracy_in_yale_bs_harshest_light(data):
 
 
 def test_people_with_many_pictures_do_not_crowd_out_those_with_one(data):
-    benchmark = read_benchmark(data / "orl", 1, repeats=1)
+    benchmark = read_identification_set(data / "orl", 1, repeats=1)
     X, y, (split,) = benchmark.crops, benchmark.people, benchmark.protocols[0].splits
     train, test = np.union1d(split.train, np.flatnonzero(y < 10)), split.test[y[split.test] >= 10]
     assert FaceIdentifier().fit(X[train], y[train]).score(X[test], y[test]) > 0.82

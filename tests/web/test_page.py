@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mien import Engine
-from mien.recognition.verdict import Match
+from mien.matching.verdict import Match
 
 MARKUP = "<img src=x onerror=alert(1)> Zoë"
 expect.set_options(timeout=60_000)

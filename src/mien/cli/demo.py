@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli import drawings, inputs
-from mien.cli.options import Model
+from mien.cli.options import ModelOption
 from mien.cli.output import say
 from mien.cli.verify import verdict_line
 
@@ -18,12 +18,12 @@ Output = Annotated[Path, typer.Option("--output", "-o", metavar="PNG", help="Whe
 _TILE, _GAP, _CAPTION = 300, 12, 58
 
 
-def demo(output: Output = Path("mien-demo.png"), model: Model = "default") -> None:
+def demo(output: Output = Path("mien-demo.png"), model: ModelOption = "default") -> None:
     """Run the whole pipeline on sample portraits, and draw the result."""
     from PIL import Image, ImageDraw, ImageOps
 
     from mien.images import Picture
-    from mien.recognition.drawing import BAD, DOUBTFUL, GOOD, draw_faces, font
+    from mien.pipeline.drawing import BAD, DOUBTFUL, GOOD, draw_faces, font
 
     drawings.check_picture_output(output)
     engine, (collins, hopper) = inputs.engine(model), _portraits()

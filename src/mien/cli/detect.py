@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from mien.cli import drawings, inputs
-from mien.cli.options import Cropped, Draw, Exclude, Jobs, Json, Model, Paths, Scheduler
+from mien.cli.options import Cropped, Draw, Exclude, Jobs, Json, ModelOption, Paths, Scheduler
 from mien.cli.output import Results, batch, count
 from mien.errors import MienError
 
 if TYPE_CHECKING:
-    from mien.recognition.face import LocatedFace
+    from mien.pipeline.face import LocatedFace
 
 
 def detect(
@@ -16,14 +16,14 @@ def detect(
     draw: Draw = None,
     exclude: Exclude = None,
     cropped: Cropped = False,
-    model: Model = "default",
+    model: ModelOption = "default",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Find faces and their 68 landmarks."""
     from mien.images import Picture
-    from mien.recognition.drawing import draw_faces
+    from mien.pipeline.drawing import draw_faces
 
     engine, found = inputs.engine(model), inputs.pictures(paths, exclude, draw)
     targets = drawings.drawing_paths(found, draw)

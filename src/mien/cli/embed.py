@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Cropped, Exclude, Jobs, Json, Model, Paths, Scheduler
+from mien.cli.options import Cropped, Exclude, Jobs, Json, ModelOption, Paths, Scheduler
 from mien.cli.output import Results, batch, count, fail, note
 from mien.errors import MienError
 
@@ -18,17 +18,19 @@ def embed(
     output: Output,
     exclude: Exclude = None,
     cropped: Cropped = False,
-    model: Model = "default",
+    model: ModelOption = "default",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Write a template for each face to a NumPy file."""
-    from mien.recognition.template_file import TemplateFile
+    from mien.pipeline.template_file import TemplateFile, is_template_file
     from mien.storage import replacing
 
     if output.suffix.lower() != ".npz":
         fail(f"-o {output}: the name must end in .npz")
+    if output.is_file() and output.stat().st_size and not is_template_file(output):
+        fail(f"{output} exists and is not from mien embed; give another name")
     engine, found = inputs.engine(model), inputs.pictures(paths, exclude)
     results, table, faceless = Results(as_json), TemplateFile(engine.model.id), 0
     with replacing(output, private=True) as file:

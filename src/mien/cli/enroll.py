@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Cropped, Csv, Exclude, GalleryFile, Jobs, Json, Model, Scheduler
-from mien.cli.output import batch
+from mien.cli.options import Cropped, Csv, Exclude, GalleryFile, Jobs, Json, ModelOption, Scheduler
+from mien.cli.output import batch, fail
 from mien.cli.spreadsheet import results_as
 
 Sources = Annotated[
@@ -30,17 +30,20 @@ def enroll(
     force: Force = False,
     exclude: Exclude = None,
     cropped: Cropped = False,
-    model: Model = "default",
+    model: ModelOption = "default",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
     as_csv: Csv = False,
 ) -> None:
     """Add people to a gallery, which is made if it is missing."""
-    from mien.recognition.gallery import Gallery
-    from mien.recognition.gallery.folders import folder_entries
-    from mien.recognition.gallery.records import checked_name
+    from mien.gallery import Gallery
+    from mien.gallery.folders.entries import folder_entries
+    from mien.gallery.records import checked_name
+    from mien.gallery.store import IN_MEMORY
 
+    if str(gallery) == IN_MEMORY:
+        fail(f"--gallery {IN_MEMORY} would forget everyone when the command ends; give a file")
     results = results_as(as_json, as_csv, ("path", "name", "added", "note", "error"))
     if name is None:
         entries = [entry for path in paths for entry in folder_entries(path, exclude or ())]

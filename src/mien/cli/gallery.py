@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Csv, GalleryFile, Jobs, Json, Model
+from mien.cli.options import Csv, GalleryFile, Jobs, Json, ModelOption
 from mien.cli.output import Results, batch, count, fail, say_table
 from mien.cli.spreadsheet import results_as
 
 if TYPE_CHECKING:
-    from mien.recognition.gallery import Gallery
+    from mien.gallery import Gallery
 
 app = typer.Typer(help="List, correct, check and upgrade a gallery.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 NewName = Annotated[str, typer.Argument(metavar="NEW_NAME")]
 Whose = Annotated[str | None, typer.Argument(metavar="[NAME]", help="List this person's photos.")]
-Photo = Annotated[
+PhotoId = Annotated[
     int | None, typer.Option(metavar="ID", help="Only this photo, from `mien gallery list NAME`.")
 ]
 Merge = Annotated[bool, typer.Option("--merge", help="If the new name is taken, join the two.")]
@@ -29,7 +29,7 @@ Target = Annotated[
 
 
 def existing(path: Path, model: str = "default") -> "Gallery":
-    from mien.recognition.gallery import Gallery
+    from mien.gallery import Gallery
 
     return Gallery(path, inputs.engine(model), create=False)
 
@@ -52,7 +52,7 @@ def list_people(
 
 
 @app.command()
-def remove(name: Name, gallery: GalleryFile, photo: Photo = None, as_json: Json = False) -> None:
+def remove(name: Name, gallery: GalleryFile, photo: PhotoId = None, as_json: Json = False) -> None:
     """Erase a person, or one of their photos, from the file."""
     with existing(gallery) as opened:
         gone = opened.remove(name, photo)
@@ -71,7 +71,7 @@ def rename(
 
 
 @app.command()
-def check(gallery: GalleryFile, model: Model = "default", as_json: Json = False) -> None:
+def check(gallery: GalleryFile, model: ModelOption = "default", as_json: Json = False) -> None:
     """Look for damage, and for photos under the wrong name."""
     with existing(gallery, model) as opened:
         health = opened.check()

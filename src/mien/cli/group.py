@@ -12,7 +12,7 @@ from mien.cli.output import batch, count, fail, note, say
 from mien.cli.spreadsheet import results_as
 
 if TYPE_CHECKING:
-    from mien.recognition.grouping.result import Grouping
+    from mien.pipeline.grouping import Grouping
 
 Out = Annotated[
     Path | None,
@@ -22,6 +22,7 @@ MinPhotos = Annotated[
     int, typer.Option(min=1, metavar="N", help="People seen fewer times share one folder.")
 ]
 
+_HOLDS_PHOTOS = "--out {} must not hold the photos; give it a folder of its own"
 _COLUMNS = "path", "x", "y", "width", "height", "group", "crop", "problem", "error"
 
 
@@ -33,7 +34,7 @@ def group(
     exclude: options.Exclude = None,
     cropped: options.Cropped = False,
     no_cache: options.NoCache = False,
-    model: options.Model = "default",
+    model: options.ModelOption = "default",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
@@ -41,27 +42,32 @@ def group(
 ) -> None:
     """Sort the faces in photos by person."""
     from mien.cli.group_overview import SHEET, check_overview, write_overview
-    from mien.recognition.face_cache import FaceCache
-    from mien.recognition.grouping.folders import group_into
-    from mien.recognition.grouping.pictures import group_found
+    from mien.gallery.face_cache import FaceCache, default_folder
+    from mien.gallery.folders.layout import group_into
+    from mien.pipeline.grouping import group_found
 
     results = results_as(as_json, as_csv, _COLUMNS)
-    engine, found, work = (
-        inputs.engine(model, fmr),
-        inputs.pictures(paths, exclude),
-        batch(jobs, scheduler),
-    )
-    found = _without_crops(paths, found)
-    cache = FaceCache(engine, cropped, None if no_cache else "default")
+    engine, work = inputs.engine(model, fmr), batch(jobs, scheduler)
     if out:
-        found = _outside(out, paths, found)
+        _check_out(out, paths)
+    found = _without_crops(paths, inputs.pictures(paths, exclude), out)
+    cache = None if no_cache else default_folder()
+    if out:
         check_overview(out)
-        grouping = group_into(out, found, cache, min_photos, work)
+        grouping = group_into(
+            out,
+            found,
+            engine,
+            cropped=cropped,
+            min_photos=min_photos,
+            cache_folder=cache,
+            batch=work,
+        )
         if not all(photo.error for photo in grouping.photos):
             write_overview(out, grouping)
     else:
-        faces = list(work.attempt(cache.faces, found, "Finding faces"))
-        grouping = group_found(engine, found, faces, work)
+        faces = list(work.attempt(FaceCache(engine, cropped, cache).faces, found, "Finding faces"))
+        grouping = group_found(found, faces, engine.model.calibration, engine.fmr, work)
 
     for path, photo in zip(found, grouping.photos, strict=True):
         if photo.error:
@@ -77,35 +83,34 @@ def group(
     results.finish()
 
 
-def _without_crops(given: Sequence[str], found: Sequence[str]) -> list[str]:
-    """The crops of an earlier `--out` are not photos, unless their folder was asked for."""
-    from mien.recognition.grouping.ledger import LEDGER
-
-    asked = {place for path in given for place in (Path(path), *Path(path).parents)}
-    folders = {Path(path).parent.parent for path in found} - asked
-    earlier = {folder for folder in folders if (folder / LEDGER).is_file()}
-    for folder in earlier:
-        note(f"Passed over the crops in {folder}.")
-    return [path for path in found if Path(path).parent.parent not in earlier] or list(found)
-
-
-def _outside(out: Path, given: Sequence[str], found: Sequence[str]) -> list[str]:
-    """The pictures that are not in `out`, whose crops would otherwise be taken for photos."""
-    folder = os.path.realpath(out)
+def _check_out(out: Path, given: Sequence[str]) -> None:
     if missing := [path for path in given if not os.path.lexists(path)]:
         fail(f"{missing[0]}: no such file or folder; {out} is left as it is")
     if os.path.lexists(out) and not out.is_dir():
         fail(f"--out {out}: not a folder")
+    if any(_real(path).is_relative_to(_real(out)) for path in given):
+        fail(_HOLDS_PHOTOS.format(out))
 
-    def inside(path: str) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(folder)
 
-    photos = [path for path in found if not inside(path)]
-    if not photos or any(map(inside, given)):
-        fail(f"--out {out} must not hold the photos; give it a folder of its own")
-    if len(photos) < len(found):
-        note(f"Passed over {count(len(found) - len(photos), 'picture')} in {out}.")
-    return photos
+def _without_crops(given: Sequence[str], found: Sequence[str], out: Path | None) -> list[str]:
+    """The pictures in `out` are not photos. Nor are an earlier `--out`'s, unless asked for."""
+    from mien.gallery.folders.ledger import LEDGER
+
+    asked = {place for path in given for place in (_real(path), *_real(path).parents)}
+    real = {path: _real(path) for path in found}
+    grandparents = {path.parent.parent for path in real.values()} - asked
+    outputs = {folder for folder in grandparents if (folder / LEDGER).is_file()}
+    outputs |= {_real(out)} if out else set()
+    photos = [path for path in found if outputs.isdisjoint(real[path].parents)]
+    if out and not photos:
+        fail(_HOLDS_PHOTOS.format(out))
+    if 0 < len(photos) < len(found):
+        note(f"Passed over {count(len(found) - len(photos), 'picture')} in folders of crops.")
+    return photos or list(found)
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _show(grouping: "Grouping", min_photos: int, with_photos: bool) -> None:

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from mien.errors import DataError
 from mien.evaluation.table import write_csv
+from mien.pipeline.grouping import GroupedFace, Grouping
 from mien.recognition.grouping.names import OTHERS, is_unnamed
-from mien.recognition.grouping.result import GroupedFace, Grouping
 from mien.storage import replacing
 
 MANIFEST, SHEET = "manifest.csv", "index.html"

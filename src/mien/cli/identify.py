@@ -10,8 +10,8 @@ from mien.cli.spreadsheet import results_as
 from mien.errors import MienError
 
 if TYPE_CHECKING:
-    from mien.recognition.face import Face
-    from mien.recognition.gallery import Identification
+    from mien.gallery import Identification
+    from mien.pipeline.face import Face
 
 Strangers = Annotated[
     float, typer.Option(metavar="RATE", help="The share of strangers that may get a name.")
@@ -32,18 +32,18 @@ def identify(
     exclude: options.Exclude = None,
     cropped: options.Cropped = False,
     no_cache: options.NoCache = False,
-    model: options.Model = "default",
+    model: options.ModelOption = "default",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     as_csv: options.Csv = False,
 ) -> None:
     """Name the faces of people who are in a gallery."""
+    from mien.gallery import Gallery
+    from mien.gallery.face_cache import FaceCache, default_folder
     from mien.images import Picture
-    from mien.learning.calibration import DEFAULT_RATE
-    from mien.recognition.drawing import draw_faces
-    from mien.recognition.face_cache import FaceCache
-    from mien.recognition.gallery import Gallery
+    from mien.matching.calibration import DEFAULT_RATE
+    from mien.pipeline.drawing import draw_faces
     from mien.storage.xmp import write_regions
 
     results = results_as(as_json, as_csv, _COLUMNS)
@@ -51,7 +51,7 @@ def identify(
         opened.identify([], fmr=fmr)  # a wrong model or rate is one error, not one for each photo
         found = inputs.pictures(paths, exclude, draw)
         targets = drawings.drawing_paths(found, draw)
-        cache = FaceCache(opened.engine, cropped, None if no_cache else "default")
+        cache = FaceCache(opened.engine, cropped, None if no_cache else default_folder())
 
         def named(path: str, faces: list["Face"] | MienError) -> list["Identification"]:
             if isinstance(faces, MienError):

@@ -8,15 +8,15 @@ from mien.cli.drawings import DRAWN
 from mien.cli.output import fail, note
 
 if TYPE_CHECKING:
-    from mien.recognition.engine import Engine
+    from mien.pipeline.engine import Engine
+    from mien.pipeline.stages import Stages
 
 
 def engine(model: str, fmr: float | None = None) -> "Engine":
     """With a rate, it says when the model's thresholds are estimates."""
-    from mien.jit import on_first_compile
-    from mien.recognition.engine import Engine
+    from mien.pipeline.engine import Engine
 
-    on_first_compile(lambda: note("Compiling for this computer; this happens only once."))
+    _announce_compiling()
     if fmr is None:
         return Engine(model)
     made = Engine(model, fmr)
@@ -28,6 +28,19 @@ def engine(model: str, fmr: float | None = None) -> "Engine":
             f"{lowest:g}; the threshold for {fmr:g} is an estimate."
         )
     return made
+
+
+def stages(model: str) -> "Stages":
+    from mien.pipeline.stages import read_stages
+
+    _announce_compiling()
+    return read_stages(model)
+
+
+def _announce_compiling() -> None:
+    from mien.jit import on_first_compile
+
+    on_first_compile(lambda: note("Compiling for this computer; this happens only once."))
 
 
 def pictures(

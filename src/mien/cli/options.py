@@ -12,7 +12,7 @@ Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Pass over files and folders of this name; repeatable."),
 ]
-Model = Annotated[
+ModelOption = Annotated[
     str, typer.Option(metavar="NAME_OR_PATH", help="'default', 'sface', or a model file.")
 ]
 Fmr = Annotated[

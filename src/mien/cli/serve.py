@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Fmr, Jobs, Model
+from mien.cli.options import Fmr, Jobs, ModelOption
 from mien.cli.output import note
 from mien.errors import needing
 
@@ -19,7 +19,7 @@ Token = Annotated[
     str | None,
     typer.Option(metavar="SECRET", envvar="MIEN_TOKEN", help="What clients must present."),
 ]
-GalleryFile = Annotated[
+ServedGallery = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="For enrolling and identifying; made if it is missing."),
 ]
@@ -29,14 +29,14 @@ def serve(
     port: Port = 8000,
     host: Host = "127.0.0.1",
     token: Token = None,
-    gallery: GalleryFile = None,
-    model: Model = "default",
+    gallery: ServedGallery = None,
+    model: ModelOption = "default",
     fmr: Fmr = 0.001,
     jobs: Jobs = None,
 ) -> None:
     """Serve a web page and an HTTP API."""
     from mien.batch.pools import cores
-    from mien.recognition.gallery import Gallery
+    from mien.gallery import Gallery
 
     with needing("web"):
         from mien.web.app import make_app

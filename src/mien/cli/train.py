@@ -9,11 +9,9 @@ import typer
 from mien.cli import inputs
 from mien.cli.options import Cropped, Jobs
 from mien.cli.output import batch, count, fail, note, say
-from mien.errors import ModelError
 
 if TYPE_CHECKING:
-    from mien.recognition.model import Model
-    from mien.storage import Record
+    from mien.pipeline.stages import Stages
     from mien.training.matcher import Trained
 
 app = typer.Typer(help="Retrain a stage on your own data.", no_args_is_help=True)
@@ -57,12 +55,11 @@ def landmarks(
     from mien.landmarks.scheme import POINTS
     from mien.training.landmarks import train_landmarks
 
-    def train(_: "Model") -> dict[str, "Record"]:
-        return {
-            "landmarks": train_landmarks(read_marked(folder, POINTS), batch(jobs).local).to_record()
-        }
+    def train(_: "Stages") -> "Stages":
+        fitter = train_landmarks(read_marked(folder, POINTS), batch(jobs).local)
+        return {"landmarks": fitter.to_record()}
 
-    _write(train, _trainable(base), output, stage_only)
+    _write(train, inputs.stages(base), output, stage_only)
 
 
 @app.command()
@@ -78,15 +75,15 @@ def detector(
     from mien.datasets.landmarks import read_marked
     from mien.images import find_pictures
     from mien.landmarks.scheme import POINTS
+    from mien.pipeline.stages import fitter_of
     from mien.training.detector import train_detector
 
-    def train(model: "Model") -> dict[str, "Record"]:
+    def train(stages: "Stages") -> "Stages":
         faces, empty = read_marked(folder, POINTS), find_pictures(background or ())
-        return {
-            "detector": train_detector(faces, empty, model.finder, batch(jobs).local).to_record()
-        }
+        trained = train_detector(faces, empty, fitter_of(stages), batch(jobs).local)
+        return {"detector": trained.to_record()}
 
-    _write(train, _trainable(base), output, stage_only)
+    _write(train, inputs.stages(base), output, stage_only)
 
 
 @app.command()
@@ -102,14 +99,20 @@ def matcher(
 ) -> None:
     """The metric, its cohort and its thresholds."""
     from mien.datasets.people import read_databases
+    from mien.pipeline.stages import assembled, fitter_of
+    from mien.recognition.patches import PatchDescriptor
     from mien.training.matcher import train_matcher
 
-    def train(model: "Model") -> dict[str, "Record"]:
+    def train(stages: "Stages") -> "Stages":
         databases = [b.unreserved() if reserve else b for b in read_databases(folder)]
         kinds = features.casefold().replace(",", " ").split()
-        return _reported(train_matcher(databases, model, kinds, cropped, batch(jobs)))
+        model, descriptor = (
+            assembled(base, stages),
+            PatchDescriptor.of(fitter_of(stages).search.mean, kinds),
+        )
+        return _reported(train_matcher(databases, model, descriptor, cropped, batch(jobs)))
 
-    _write(train, _trainable(base), output, stage_only)
+    _write(train, inputs.stages(base), output, stage_only)
 
 
 def calibrate(
@@ -122,13 +125,16 @@ def calibrate(
 ) -> None:
     """Refit the thresholds to your own camera and people."""
     from mien.datasets.people import read_databases
+    from mien.pipeline.stages import assembled
     from mien.training.matcher import recalibrate
 
-    def train(model: "Model") -> dict[str, "Record"]:
-        databases, old = read_databases(folder), model.calibration
-        return _reported(recalibrate(databases, model, old, fmr, cropped, batch(jobs)))
+    def train(stages: "Stages") -> "Stages":
+        databases, model = read_databases(folder), assembled(base, stages)
+        return _reported(
+            recalibrate(databases, model, model.calibration, fmr, cropped, batch(jobs))
+        )
 
-    _write(train, inputs.engine(base).model, output)
+    _write(train, inputs.stages(base), output)
 
 
 def import_(
@@ -147,28 +153,22 @@ def import_(
 ) -> None:
     """Make a model of two ONNX networks, calibrated on DIR's people."""
     from mien.datasets.people import read_databases
-    from mien.recognition.neural.model import NeuralModel, records
+    from mien.pipeline.networks import network_stages
+    from mien.pipeline.stages import assembled
     from mien.training.matcher import recalibrate
 
-    def train(model: "Model") -> dict[str, "Record"]:
+    def train(stages: "Stages") -> "Stages":
         databases = [b.unreserved() if reserve else b for b in read_databases(folder)]
+        model = assembled(str(output), stages)
+        model.check()
         return _reported(recalibrate(databases, model, None, None, cropped, batch(jobs)))
 
-    model = NeuralModel(
-        str(output), records(detector.read_bytes(), embedder.read_bytes(), mean, std, bgr)
+    _write(
+        train, network_stages(detector.read_bytes(), embedder.read_bytes(), mean, std, bgr), output
     )
-    model.check()
-    _write(train, model, output)
 
 
-def _trainable(base: str) -> "Model":
-    model = inputs.engine(base).model
-    if "matcher" not in model.SHAPING:
-        fail(f"{base} is a neural model, which can be calibrated but not trained")
-    return model
-
-
-def _reported(trained: "Trained") -> dict[str, "Record"]:
+def _reported(trained: "Trained") -> "Stages":
     for path, cause in trained.skipped:
         note(f"left out: {path}: {cause}")
     calibration = trained.calibration
@@ -194,19 +194,17 @@ def _reported(trained: "Trained") -> dict[str, "Record"]:
 
 
 def _write(
-    train: Callable[["Model"], dict[str, "Record"]],
-    model: "Model",
+    train: Callable[["Stages"], "Stages"],
+    base: "Stages",
     output: Path,
     stage_only: bool = False,
 ) -> None:
     from mien import storage
+    from mien.pipeline.stages import is_model_file, replaced
 
-    if output.is_file() and output.stat().st_size:
-        try:
-            storage.read(output)
-        except ModelError:
-            fail(f"{output} exists and is not a model; give another name")
+    if output.is_file() and output.stat().st_size and not is_model_file(output):
+        fail(f"{output} exists and is not a model; give another name")
     with storage.replacing(output) as file:
-        records = train(model)
-        file.write(storage.encode(records) if stage_only else model.changed(records).to_bytes())
+        new = train(base)
+        file.write(storage.encode(new if stage_only else replaced(base, new)))
     note(f"Wrote {output}" + ("" if stage_only else f"; use it with --model {output}"))

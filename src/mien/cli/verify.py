@@ -1,7 +1,8 @@
 """`mien verify`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,14 +10,14 @@ import typer
 
 from mien.batch import Batch
 from mien.cli import drawings, inputs
-from mien.cli.options import Cropped, Fmr, Jobs, Json, Model, Scheduler
+from mien.cli.options import Cropped, Fmr, Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import DONE, NOT_SAME, Results, batch, fail
 from mien.errors import MienError
 
 if TYPE_CHECKING:
     from mien.datasets.pairs import ListedPair
-    from mien.recognition.engine import Engine
-    from mien.recognition.verdict import Match
+    from mien.matching.verdict import Match
+    from mien.pipeline.engine import Engine, MainFace
 
 Photos = Annotated[list[str] | None, typer.Argument(metavar="[A B]", help="Two pictures.")]
 Pairs = Annotated[
@@ -34,7 +35,7 @@ def verify(
     explain: Explain = None,
     fmr: Fmr = 0.001,
     cropped: Cropped = False,
-    model: Model = "default",
+    model: ModelOption = "default",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -54,26 +55,31 @@ def verify(
         fail(f"{pairs}: there are no pairs under the header")
 
     engine, results = inputs.engine(model, fmr), Results(as_json)
-    match = _verify_all(engine, listed, cropped, batch(jobs, scheduler), results)
-    if pairs or match is None:
+    work = Batch(jobs) if explain else batch(jobs, scheduler)
+    find = partial(engine.main_face, cropped=cropped, keep=bool(explain))
+    last = _verify_all(engine, listed, find, work, results)
+    if pairs or last is None:
         results.finish()
+    a, b, match = last
     if explain:
-        _explain(engine, listed[0].paths, cropped, match, explain)
+        from mien.pipeline.explain import explain as draw_explanation
+
+        drawings.save_picture(draw_explanation(engine.model, a, b, match), explain)
     sys.exit(DONE if match else NOT_SAME)
 
 
 def _verify_all(
     engine: "Engine",
     pairs: Sequence["ListedPair"],
-    cropped: bool,
+    find: Callable[[str], "MainFace"],
     work: Batch,
     results: Results,
-) -> "Match | None":
-    """Print each pair's verdict as soon as its pictures are done, and return the last. A picture
-    is analysed once, however many pairs it is in."""
+) -> "tuple[MainFace, MainFace, Match] | None":
+    """Print each pair's verdict as soon as its pictures are done, and return the last with its
+    faces. A picture is analysed once, however many pairs it is in."""
     paths = list(dict.fromkeys(path for pair in pairs for path in pair.paths))
-    coming = work.attempt(lambda p: engine.main_face(p, cropped=cropped), paths, "Verifying")
-    faces, match = {}, None
+    coming = work.attempt(find, paths, "Verifying")
+    faces, last = {}, None
     for pair in pairs:
         for path in pair.paths:
             if path not in faces:
@@ -89,11 +95,12 @@ def _verify_all(
             results.error(names, "; ".join(causes), f"line {pair.line}" if pair.line else "")
         else:
             match = engine.compare(a, b)
+            last = a, b, match
             label = f"{names['a']}  {names['b']}: " if pair.line else ""
             notes = [f"  {text}" for text in (match.reason, match.note) if text]
             results.add(names | match.to_json(), label + verdict_line(match), *notes)
     next(coming, None)  # ends the progress bar
-    return match
+    return last
 
 
 def verdict_line(match: "Match") -> str:
@@ -103,14 +110,3 @@ def verdict_line(match: "Match") -> str:
         bound = "" if shown == match.probability else "over " if shown > 0.5 else "under "
         figures += f", probability {bound}{shown:.3f}"
     return f"{match.verdict}  ({figures})"
-
-
-def _explain(
-    engine: "Engine", paths: Sequence[str], cropped: bool, match: "Match", output: Path
-) -> None:
-    from mien.images import Picture
-    from mien.recognition.explain import explain
-
-    pictures = [Picture(path) for path in paths]
-    seen = [(picture, engine.detect(picture, cropped=cropped)[0]) for picture in pictures]
-    drawings.save_picture(explain(engine.model, seen, match), output)

@@ -33,24 +33,24 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Protocol:
+class IdentificationProtocol:
     name: str
     splits: tuple[Split, ...]
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class IdentificationSet:
     """`crops` are `(n, 96, 96)` and `people` numbers from 0. The main protocol comes first."""
 
     name: str
     crops: np.ndarray
     people: np.ndarray
-    protocols: tuple[Protocol, ...]
+    protocols: tuple[IdentificationProtocol, ...]
 
 
-def read_benchmark(
+def read_identification_set(
     folder: Path, train: int | None = None, repeats: int = 10, batch: Batch = ALL_CORES
-) -> Benchmark:
+) -> IdentificationSet:
     """The database in `folder` with its usual protocols.
 
     `train` asks for `repeats` random splits with that many pictures of each person, also in place
@@ -97,10 +97,12 @@ def read_benchmark(
             raise DataError(
                 f"{folder}: {protocol.name}: expected a training picture of {names[untaught[0]]}"
             )
-    return Benchmark(folder.resolve().name, crops, people, tuple(protocols))
+    return IdentificationSet(folder.resolve().name, crops, people, tuple(protocols))
 
 
-def random_splits(pictures: np.ndarray, people: np.ndarray, train: int, repeats: int) -> Protocol:
+def random_splits(
+    pictures: np.ndarray, people: np.ndarray, train: int, repeats: int
+) -> IdentificationProtocol:
     """`train` of each person's `pictures` against the rest. Split i is seeded with i."""
     splits = []
     for seed in range(repeats):
@@ -109,7 +111,9 @@ def random_splits(pictures: np.ndarray, people: np.ndarray, train: int, repeats:
             [random.permutation(pictures[people == person])[:train] for person in np.unique(people)]
         )
         splits.append(Split(np.sort(taught), np.setdiff1d(pictures, taught)))
-    return Protocol(f"{train} a person, {repeats} split{'s' * (repeats > 1)}", tuple(splits))
+    return IdentificationProtocol(
+        f"{train} a person, {repeats} split{'s' * (repeats > 1)}", tuple(splits)
+    )
 
 
 def yale_b_subset(name: str) -> int:
@@ -128,7 +132,7 @@ def _usual_count(layout: str, photos: Sequence[Photo], fewest: int) -> int:
     return int(np.clip(fewest // 2, 1, 5))
 
 
-def _yale(photos: Sequence[Photo], twins: np.ndarray) -> list[Protocol]:
+def _yale(photos: Sequence[Photo], twins: np.ndarray) -> list[IdentificationProtocol]:
     conditions = np.array([Path(photo.path).name.split(".")[1] for photo in photos], object)
     conditions[conditions == "gif"] = "centerlight"  # subject01.gif
     train = np.unique(twins[conditions == "normal"])
@@ -136,21 +140,27 @@ def _yale(photos: Sequence[Photo], twins: np.ndarray) -> list[Protocol]:
         name: np.setdiff1d(twins[np.isin(conditions, some)], train)
         for name, some in _YALE_CONDITIONS.items()
     }
-    return [Protocol(f"normal → {name}", (Split(train, test),)) for name, test in tests.items()]
-
-
-def _yale_b(photos: Sequence[Photo]) -> list[Protocol]:
-    subsets = np.array([yale_b_subset(Path(photo.path).name) for photo in photos])
-    tests = {"subsets 2–5": subsets > 1} | {f"subset {i}": subsets == i for i in range(2, 6)}
-    train = np.flatnonzero(subsets == 1)
     return [
-        Protocol(f"subset 1 → {name}", (Split(train, np.flatnonzero(test)),))
+        IdentificationProtocol(f"normal → {name}", (Split(train, test),))
         for name, test in tests.items()
     ]
 
 
-def _feret(photos: Sequence[Photo], lists: dict[str, list[Photo]]) -> list[Protocol]:
+def _yale_b(photos: Sequence[Photo]) -> list[IdentificationProtocol]:
+    subsets = np.array([yale_b_subset(Path(photo.path).name) for photo in photos])
+    tests = {"subsets 2–5": subsets > 1} | {f"subset {i}": subsets == i for i in range(2, 6)}
+    train = np.flatnonzero(subsets == 1)
+    return [
+        IdentificationProtocol(f"subset 1 → {name}", (Split(train, np.flatnonzero(test)),))
+        for name, test in tests.items()
+    ]
+
+
+def _feret(photos: Sequence[Photo], lists: dict[str, list[Photo]]) -> list[IdentificationProtocol]:
     index = {photo: i for i, photo in enumerate(photos)}
     sets = {name: np.array([index[photo] for photo in some]) for name, some in lists.items()}
     gallery = sets.pop("gallery")
-    return [Protocol(f"gallery → {name}", (Split(gallery, test),)) for name, test in sets.items()]
+    return [
+        IdentificationProtocol(f"gallery → {name}", (Split(gallery, test),))
+        for name, test in sets.items()
+    ]

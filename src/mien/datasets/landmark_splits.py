@@ -19,7 +19,7 @@ _CONDITIONS = (
 
 
 @dataclass(frozen=True)
-class Split:
+class LandmarkSplit:
     """`protocols` holds indices into `test`. `private`: the terms forbid showing the faces."""
 
     name: str
@@ -33,15 +33,15 @@ class Split:
     def points(self) -> int:
         return len(self.test[0].points)
 
-    def untrained(self) -> "Split":
+    def untrained(self) -> "LandmarkSplit":
         """The split for methods that need no training: a plain folder then holds nothing back."""
         if _HELD_OUT not in self.protocols:
             return replace(self, train=[])
         faces = sorted(self.train + self.test, key=lambda face: face.path)
-        return Split(self.name, [], faces, {"all": list(range(len(faces)))})
+        return LandmarkSplit(self.name, [], faces, {"all": list(range(len(faces)))})
 
 
-def read_split(folder: Path) -> Split:
+def read_split(folder: Path) -> LandmarkSplit:
     """The database in `folder`, in whichever layout it has."""
     name = folder.resolve().name
     if studio := read_studio(folder):
@@ -59,7 +59,7 @@ def read_split(folder: Path) -> Split:
     return _plain(name, folder)
 
 
-def _by_person(name: str, studio: Studio) -> Split:
+def _by_person(name: str, studio: Studio) -> LandmarkSplit:
     people = sorted({face.person for face in studio.faces})
     tested = set(people[::3])
     train = [face for face in studio.faces if face.person not in tested]
@@ -72,10 +72,10 @@ def _by_person(name: str, studio: Studio) -> Split:
     note = f"{studio.name}, split by person: {len(tested)} of {len(people)} people are tested."
     if size < studio.whole:
         note += f" A partial copy: {size:,} of {studio.whole:,} {studio.unit} are here and marked."
-    return Split(name, train, test, protocols, note, private=studio.name == "MUCT")
+    return LandmarkSplit(name, train, test, protocols, note, private=studio.name == "MUCT")
 
 
-def _by_folder(name: str, parts: dict[str, list[Path]]) -> Split:
+def _by_folder(name: str, parts: dict[str, list[Path]]) -> LandmarkSplit:
     train: list[MarkedFace] = []
     test: list[MarkedFace] = []
     protocols, sizes, points = {}, {}, None
@@ -90,7 +90,7 @@ def _by_folder(name: str, parts: dict[str, list[Path]]) -> Split:
         elif faces:
             protocols[part] = list(range(len(test), len(test) + len(faces)))
             test += faces
-    return Split(name, train, test, protocols, _against_official(sizes))
+    return LandmarkSplit(name, train, test, protocols, _against_official(sizes))
 
 
 def _against_official(sizes: dict[str, int]) -> str:
@@ -102,7 +102,7 @@ def _against_official(sizes: dict[str, int]) -> str:
     return f"A partial copy, not the official 300-W split: {', '.join(counts)} faces."
 
 
-def _plain(name: str, folder: Path) -> Split:
+def _plain(name: str, folder: Path) -> LandmarkSplit:
     faces = read_marked(folder)
     places = [Path(face.path).relative_to(folder).parts for face in faces]
     foldered = len({place[0] for place in places}) >= 5 and all(len(place) > 1 for place in places)
@@ -113,4 +113,4 @@ def _plain(name: str, folder: Path) -> Split:
     train = [face for face, key in zip(faces, keys, strict=True) if key not in tested]
     test = [face for face, key in zip(faces, keys, strict=True) if key in tested]
     note = f"A fifth of the {'sub-folders' if foldered else 'pictures'} is held out for the test."
-    return Split(name, train, test, {_HELD_OUT: list(range(len(test)))}, note)
+    return LandmarkSplit(name, train, test, {_HELD_OUT: list(range(len(test)))}, note)

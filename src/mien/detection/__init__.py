@@ -1,1 +1,1 @@
-"""Candidate face boxes."""
+"""Where the faces are: the `Detector` protocol, boosted trees, and YuNet."""

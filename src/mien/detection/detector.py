@@ -1,95 +1,41 @@
-"""Candidate boxes from boosted trees on gradient channels."""
+"""What the pipeline asks of a face detector."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
-from mien.detection.windows import bands
 from mien.images import Picture
-from mien.jit import kernel
-from mien.learning.boosted_trees import BoostedTrees
-from mien.storage import Record
+from mien.images.boxes import Box
 
-MIN_FACE = 40  # pixels
-STEPS = 3  # sizes in an octave; each serves faces within a sixth of an octave
-_MIN_VOTES = 3  # on held-out faces of 300-W, loses 0.3% of them and two thirds of the clutter
-
-
-class Candidate(NamedTuple):
-    """A square that may hold a face, with its best window's score and the number of windows."""
-
-    centre: complex
-    size: float
-    score: float
-    votes: int
-
-    @property
-    def box(self) -> tuple[float, float, float, float]:
-        half = self.size / 2
-        return self.centre.real - half, self.centre.imag - half, self.size, self.size
+# The keypoints of an upright face in 112 × 112 pixels, as networks of ArcFace's line expect them.
+ARCFACE_POINTS = np.array(
+    [38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92.37j, 70.73 + 92.20j]
+)
 
 
-def face_sizes(picture: Picture) -> list[float]:
-    """The sizes to scan for, largest first. A face may be a little larger than its picture, and
-    in a thumbnail, smaller than `MIN_FACE`."""
-    largest = math.floor(STEPS * math.log2(1.4 * min(picture.width, picture.height) / MIN_FACE))
-    smallest = max(min(largest - 4, 0), -2)
-    return [MIN_FACE * 2 ** (index / STEPS) for index in range(largest, smallest - 1, -1)]
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A face as a detector reports it.
+
+    Attributes
+    ----------
+    box : a square from forehead to chin, which may reach past the picture
+    keypoints : the eyes, the nose and the mouth's corners, from the viewer's left, as x + iy
+    confidence : log-odds that the points sit on a face
+    fits : landmarks that the detector fitted on its way, by their fitter's id
+    """
+
+    box: Box
+    keypoints: np.ndarray
+    confidence: float
+    fits: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Detector:
-    """Finds candidates. Some hold no face: the check on the fitted landmarks decides."""
+class Detector(Protocol):
+    def find(self, picture: Picture, main_only: bool) -> list[Sighting]:
+        """The faces, in any order. With `main_only`, any but the most prominent may be missing."""
 
-    trees: BoostedTrees
-
-    def candidates(self, picture: Picture, sizes: Iterable[float]) -> list[Candidate]:
-        """Overlapping windows merged into candidates, the best first."""
-        hits = []
-        for size in sizes:
-            for band in bands(picture, size):
-                starts, scores = self.trees.survivors(band.values, band.starts, band.offsets)
-                if len(starts):
-                    hits.append((band.centres(starts), np.full(len(starts), size), scores))
-        rows = _merged(*map(np.concatenate, zip(*hits, strict=True))).tolist() if hits else []
-        return [Candidate(complex(x, y), size, score, int(n)) for x, y, size, score, n in rows]
-
-    def to_record(self) -> Record:
-        return Record({field.name: getattr(self.trees, field.name) for field in fields(self.trees)})
-
-    @classmethod
-    def from_record(cls, record: Record) -> Self:
-        return cls(BoostedTrees(*(record.arrays[field.name] for field in fields(BoostedTrees))))
-
-
-@kernel
-def _merged(centres: np.ndarray, sizes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The best window takes those near it. Their weighted mean is finer than the grid. Returns a
-    row for each group with enough votes: x, y, size, score and votes."""
-    found, count = np.empty((len(scores), 5)), 0
-    left, remaining = np.empty(len(scores), np.int64), len(scores)
-    for i in range(remaining):
-        left[i] = i
-    while remaining:
-        best = left[0]
-        for i in left[:remaining]:
-            best = i if scores[i] > scores[best] else best
-        centre, size, total, others = 0j, 0.0, 0.0, 0
-        for i in left[:remaining]:
-            small, large = min(sizes[i], sizes[best]), max(sizes[i], sizes[best])
-            if large < 1.87 * small and abs(centres[i] - centres[best]) < 0.35 * large:
-                weight = math.exp((scores[i] - scores[best]) / 8)
-                centre, size = centre + weight * centres[i], size + weight * sizes[i]
-                total += weight
-            else:
-                left[others] = i
-                others += 1
-        row = found[count]
-        row[0], row[1], row[2] = centre.real / total, centre.imag / total, size / total
-        row[3], row[4] = scores[best], remaining - others
-        count += remaining - others >= _MIN_VOTES
-        remaining = others
-    return found[:count]
+    def find_in(self, picture: Picture, box: Box | None) -> Sighting:
+        """The face that `box`, or else the whole picture, is said to hold. There always is one."""

@@ -1,38 +1,30 @@
-"""Arrays that a benchmark computed, kept while their pictures, model and code stay the same."""
+"""What a benchmark computed, kept while its pictures, model and code stay the same."""
 
-import hashlib
 import os
-import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any, TypeVar
 
-import numpy as np
+import joblib
 
-from mien.storage import replacing
+Kept = TypeVar("Kept")
 
 
 class Cache:
-    """Files in `folder`, or nothing if it is None."""
+    """Files in `folder`, which only its owner can open; or nothing, if it is None."""
 
-    def __init__(self, folder: Path | None, pictures: Iterable[str], settings: bytes) -> None:
-        self._folder = folder
-        key = hashlib.sha256(settings)
-        for source in sorted(Path(__file__).parent.parent.rglob("*.py")):
-            key.update(source.read_bytes())
-        for path in pictures:
-            found = os.stat(path)
-            key.update(os.fsencode(f"{os.path.abspath(path)} {found.st_size} {found.st_mtime_ns}"))
-        self._key = key.digest()
+    def __init__(self, folder: Path | None, pictures: Iterable[str], settings: Any) -> None:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            folder.chmod(0o700)
+        self._call = joblib.Memory(folder, verbose=0).cache(_call, ignore=["compute"])
+        source = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+        stamps = [(os.path.abspath(p), os.path.getsize(p), os.path.getmtime(p)) for p in pictures]
+        self._key = joblib.hash((source, stamps, settings))
 
-    def get(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        if self._folder is None:
-            return compute()
-        path = self._folder / f"{hashlib.sha256(self._key + name.encode()).hexdigest()[:32]}.npz"
-        try:
-            with np.load(path) as stored:
-                return stored["array"]
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            array = compute()
-        with replacing(path, private=True) as file:
-            np.savez(file, array=array)
-        return array
+    def get(self, name: str, compute: Callable[[], Kept]) -> Kept:
+        return self._call(self._key, name, compute)
+
+
+def _call(key: str, name: str, compute: Callable[[], Kept]) -> Kept:
+    return compute()

@@ -51,7 +51,8 @@ _DAMAGED = "the picture is cut off or damaged"
 _limit_lock = threading.Lock()
 warnings.filterwarnings("ignore", f".*limit of {MAX_PIXELS} pixels", Image.DecompressionBombWarning)
 
-File = str | os.PathLike[str] | bytes
+FilePath = str | os.PathLike[str]
+File = FilePath | bytes
 
 
 @contextmanager

@@ -77,6 +77,10 @@ class Picture:
         """`source` itself if it is a `Picture` already."""
         return source if isinstance(source, Picture) else cls(source, bgr)
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
     def view(self, level: int) -> View:
         """The picture reduced 2**level times. Levels below `working_level` cost a new decoding."""
         if level not in self._views:

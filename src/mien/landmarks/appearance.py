@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from mien.batch import ALL_CORES, Batch
 from mien.errors import DataError
 from mien.images import Picture, Source
+from mien.images.boxes import box_frame
 from mien.landmarks.appearance_search import (
     AppearanceFit,
     AppearanceSearch,
@@ -20,8 +21,8 @@ from mien.landmarks.appearance_search import (
     moved,
     update_between,
 )
-from mien.landmarks.modes import Portrait
-from mien.landmarks.shapes import box_frame, frame, mean_shape, to_complex
+from mien.landmarks.modes import ModePainter
+from mien.landmarks.shapes import frame, mean_shape, to_complex
 from mien.landmarks.texture import GradientTexture, GreyTexture, Texture
 from mien.learning import LPP, PCA
 
@@ -112,7 +113,7 @@ class AppearanceModel(BaseEstimator):
         decoders = (_regression(self.modes_, values) for values in seen)
         levels = [Level(*level) for level in zip(textures, decoders, strict=True)]
         grey = GreyTexture(mean, _PORTRAIT_RADIUS, 0.1)
-        self._portrait = Portrait(grey, _regression(self.modes_, read(grey)))
+        self._painter = ModePainter(grey, _regression(self.modes_, read(grey)))
 
         centres, sizes = np.array([box_frame(box) for box in boxes]).T
         start = np.mean([(poses[:, 0] - centres) / sizes, poses[:, 1] / sizes], axis=1)
@@ -135,7 +136,7 @@ class AppearanceModel(BaseEstimator):
         number of standard deviations along it."""
         check_is_fitted(self)
         axes = np.eye(self.modes_.shape[1])[:count]
-        return self._portrait.sheet(self.search_.decoder, axes[:, None] * np.c_[list(deviations)])
+        return self._painter.sheet(self.search_.decoder, axes[:, None] * np.c_[list(deviations)])
 
     def _joint_modes(self, shapes: np.ndarray, textures: np.ndarray) -> np.ndarray:
         shape = self._reduced(shapes, self.shape_components, shrinkage=_SHAPE_SHRINKAGE)

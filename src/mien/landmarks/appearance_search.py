@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from mien.images import Picture
+from mien.images.boxes import box_frame
 from mien.landmarks.search import Fit
-from mien.landmarks.shapes import box_frame, to_points
+from mien.landmarks.shapes import to_points
 from mien.landmarks.texture import Texture
 
 POSE = 4  # a state is the centre's x and y, the turn and scale as a complex factor, then the modes

@@ -13,10 +13,11 @@ from mien.batch import ALL_CORES, Batch
 from mien.errors import DataError
 from mien.features.gradients import PATCH_FEATURES
 from mien.images import Picture, Source
+from mien.images.boxes import box_frame
 from mien.landmarks.search import Fit, ShapeSearch, Stage
-from mien.landmarks.shapes import box_frame, in_box, mean_shape, to_complex
+from mien.landmarks.shapes import in_box, mean_shape, to_complex
 from mien.learning import LPP, PCA
-from mien.learning.quantised import Quantised
+from mien.storage.quantised import Quantised
 
 
 class LandmarkCascade(BaseEstimator):

@@ -11,7 +11,7 @@ from mien.landmarks.warp import Warp
 
 
 @dataclass(frozen=True)
-class Portrait:
+class ModePainter:
     """A grey texture, and the regression to it from the modes."""
 
     texture: GreyTexture

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mien.landmarks.shapes import radius, square
+from mien.images.boxes import Box, square
+from mien.landmarks.shapes import radius
 
 POINTS = 68
 ENOUGH_PIXELS = 100  # across a face's box: the training faces have hardly more
@@ -27,7 +28,7 @@ OUTLINES = (
 )  # fmt: skip
 
 
-def face_box(shape: np.ndarray) -> tuple[float, float, float, float]:
+def face_box(shape: np.ndarray) -> Box:
     """The square from forehead to chin. The constants match the boxes of OpenCV's Haar cascade
     on 300-W's training set, so that such boxes can be given in place of ours."""
     size = 3.05 * radius(shape)
@@ -40,3 +41,8 @@ def yaw(shape: np.ndarray) -> float:
     and ±1, where it reaches the outline, at a turn of about 45°."""
     left, right, nose = shape[1], shape[15], shape[29]
     return float(2 * ((nose - left) / (right - left)).real - 1)
+
+
+def keypoints(shape: np.ndarray) -> np.ndarray:
+    """The eyes' centres, the nose's tip and the mouth's corners."""
+    return np.array([shape[36:42].sum() / 6, shape[42:48].sum() / 6, *shape[[30, 48, 54]]])

@@ -9,8 +9,8 @@ from mien.features.gradients import PATCH, gradient_histograms
 from mien.images import Picture
 from mien.jit import kernel
 from mien.landmarks.shapes import frame, in_box, to_points
-from mien.learning.quantised import Quantised
 from mien.storage import Record
+from mien.storage.quantised import Quantised
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mien.images.boxes import box_frame
 from mien.jit import kernel
 
 
@@ -46,14 +47,3 @@ def in_box(unit_shape: np.ndarray, box: Any) -> np.ndarray:
     """Place a shape that is given relative to a box's centre and size."""
     centre, size = box_frame(box)
     return centre + size * unit_shape
-
-
-def box_frame(box: Any) -> tuple[complex, float]:
-    """The centre of an `[x, y, width, height]` box, and the side of a square of its area."""
-    x, y, width, height = box
-    return complex(x + width / 2, y + height / 2), float(width * height) ** 0.5
-
-
-def square(centre: complex, size: float) -> tuple[float, float, float, float]:
-    """The box of this centre and side."""
-    return centre.real - size / 2, centre.imag - size / 2, size, size

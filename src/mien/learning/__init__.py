@@ -1,4 +1,4 @@
-"""Projections, metrics and score calibration. Nothing here knows of faces."""
+"""Estimators: projections, metrics and classifiers. Nothing here knows of faces."""
 
 import lazy_loader
 

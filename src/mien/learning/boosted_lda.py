@@ -8,9 +8,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mien.errors import MienError
+from mien.learning.classifier import ScoringClassifier, class_means, encode_classes
 from mien.learning.metric import discriminant_axes, shrunk
 from mien.learning.pca import PCA
-from mien.learning.scoring import ScoringClassifier, class_means, encode_classes
 
 
 class BoostedLDA(ScoringClassifier):

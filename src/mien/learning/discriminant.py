@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from mien.learning.embedding import Embedding, Projection, reduce_blocks, unit
 from mien.learning.metric import discriminant_axes, shrunk
-from mien.learning.quantised import Quantised
+from mien.storage.quantised import Quantised
 
 _BLOCK_SHRINKAGE = 0.7  # tuned on LFW's View 1
 

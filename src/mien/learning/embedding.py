@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mien.learning.quantised import Quantised
+from mien.storage.quantised import Quantised
 
 # Of the cohort, the share that is most like a vector sets its level. Tuned on LFW's View 1.
 _NEAREST = 0.04

@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mien.errors import MienError
+from mien.learning.classifier import PosteriorClassifier, encode_classes
 from mien.learning.lda import ProbabilisticClassifier
-from mien.learning.scoring import PosteriorClassifier, encode_classes
 
 RULES = ("sum", "product", "max", "vote")
 

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mien.errors import MienError
-from mien.learning.scoring import PosteriorClassifier, class_means, encode_classes
+from mien.learning.classifier import PosteriorClassifier, class_means, encode_classes
 
 
 class LDA(TransformerMixin, BaseEstimator):

@@ -8,7 +8,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from mien.learning.rates import best_threshold
+
+def best_threshold(scores: np.ndarray, same: np.ndarray) -> float:
+    """The threshold at which `scores >= threshold` is right most often."""
+    values, rank = np.unique(scores, return_inverse=True)
+    # Raising the threshold past a value wins its false pairs and loses its true ones.
+    gain = np.concatenate([[0], np.cumsum(np.bincount(rank, np.where(same, -1, 1)))])
+    cuts = np.concatenate([[values[0] - 1], (values[:-1] + values[1:]) / 2, [values[-1] + 1]])
+    best = np.flatnonzero(gain == gain.max())
+    return float(cuts[best[len(best) // 2]])
 
 
 def shrunk(covariance: np.ndarray, shrinkage: float) -> np.ndarray:

@@ -7,7 +7,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mien.errors import MienError
-from mien.learning.scoring import ScoringClassifier, encode_classes
+from mien.learning.classifier import ScoringClassifier, encode_classes
 
 METRICS = ("l1", "l2", "cosine")
 

@@ -1,4 +1,4 @@
-"""From photos to templates, and from templates to verdicts."""
+"""From a face's pixels to a vector."""
 
 import lazy_loader
 

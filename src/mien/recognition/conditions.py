@@ -5,11 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mien.images import Picture
 from mien.jit import kernel
-from mien.landmarks.align import AlignedFace
-from mien.landmarks.finder import Located
-from mien.landmarks.scheme import face_box, yaw
 
 
 class Conditions(NamedTuple):
@@ -20,13 +16,6 @@ class Conditions(NamedTuple):
     yaw: float  # 0 for frontal, and ±1 at about 45°
     fit: float  # log-odds that the landmarks sit well
     covered: float  # log-odds that the eyes or the mouth are covered
-
-    @classmethod
-    def of(cls, picture: Picture, located: Located, mean: np.ndarray) -> Self:
-        shape = located.shape
-        inner = AlignedFace.of(picture, shape, mean).crop(48, 1.7)
-        size = face_box(shape)[2]
-        return cls(size, *tones(inner), yaw(shape), located.confidence, located.covered).stored()
 
     def stored(self) -> Self:
         """Rounded as a template's bytes keep them, so that both give one verdict."""

@@ -19,7 +19,7 @@ from mien.features.steerable_maps import (
     mirrored,
     view,
 )
-from mien.learning.scoring import PosteriorClassifier, encode_classes
+from mien.learning.classifier import PosteriorClassifier, encode_classes
 from mien.storage import Record, encode, read, replacing
 
 # Tuned as docs/identification.md says under "How the settings were chosen".

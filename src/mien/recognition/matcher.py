@@ -35,7 +35,7 @@ class PairMatcher(PairClassifier):
     Parameters
     ----------
     blocks : (number of patches, values for each) for each part of a description, such as
-        `Descriptor.blocks`; by default it has no patches
+        `PatchDescriptor.blocks`; by default it has no patches
     subspace : the number of principal directions in which the metric is learned
     n_components : the number of values that `transform` gives
     shrinkage : the share of its mean eigenvalue that is added to the true pairs' covariance

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mien.errors import DataError
-from mien.learning.calibration import DEFAULT_RATE, RATES, Calibration
 from mien.learning.logistic import log_odds
-from mien.learning.rates import tail_thresholds, weighted_quantiles
-from mien.recognition.scoring import Stack, compare
+from mien.matching.calibration import DEFAULT_RATE, RATES, Calibration
+from mien.matching.scores import TemplateArrays, compare
+from mien.recognition.embedder import Encoding
 from mien.training.samples import Samples
 
 _MOST_FACES = 3000  # in a trial, all of whose pairs are scored
@@ -19,14 +19,14 @@ _FALSE_COST = 60  # of a false match against a missed one, where the shift is fi
 _LOWEST_RATE = 1e-5  # below it, databases' mislabelled pairs and twins set the threshold
 _DRAWN = 500_000  # pairs of each kind that the shift and the odds are fitted to
 
-Encode = Callable[[np.ndarray, np.ndarray], Stack]  # from descriptions and conditions
+Encode = Callable[[np.ndarray, np.ndarray], Encoding]  # from descriptions and conditions
 
 
 @dataclass(frozen=True)
 class Trial:
     """One database's faces that can be judged, from an encoder that has not seen them."""
 
-    faces: Stack
+    faces: TemplateArrays
     samples: Samples
 
     @classmethod
@@ -34,14 +34,14 @@ class Trial:
         """Of too many faces, first those of people with many photos go, then whole people."""
         rows = np.flatnonzero(samples.usable)
         if len(rows) > _MOST_FACES:
-            shuffled = np.random.default_rng(0).permutation(samples.people.max() + 1)[
-                samples.people
-            ]
-            rows = rows[np.argsort(shuffled[rows], kind="stable")]
-            turn = np.arange(len(rows)) - np.searchsorted(shuffled[rows], shuffled[rows])
-            rows = rows[turn < max(np.sort(turn)[_MOST_FACES], 6)][:_MOST_FACES]
+            new_numbers = np.random.default_rng(0).permutation(samples.people.max() + 1)
+            people = new_numbers[samples.people]
+            rows = rows[np.argsort(people[rows], kind="stable")]
+            nth_photo = np.arange(len(rows)) - np.searchsorted(people[rows], people[rows])
+            photos_each = max(np.sort(nth_photo)[_MOST_FACES], 6)
+            rows = rows[nth_photo < photos_each][:_MOST_FACES]
         some = samples.take(rows)
-        faces = encode(some.descriptions, some.conditions)
+        faces = TemplateArrays(*encode(some.descriptions, some.conditions))
         return cls(faces, replace(some, descriptions=some.descriptions[:, :0].copy()))
 
 
@@ -133,7 +133,8 @@ def _pairs(trials: Sequence[Trial], same: bool, poor: bool) -> _Pairs | None:
         wanted = np.triu((people[:, None] == people) == same, 1)
         (scores, studio), (_, closeness) = (compare(faces, faces, one) for one in np.eye(2))
         tables.append(np.column_stack([values[wanted] for values in (scores, studio, closeness)]))
-        databases.append(trial.samples.databases[: min(wanted.sum(), 1)].repeat(wanted.sum()))
+        first_of_pair = np.nonzero(wanted)[0]
+        databases.append(trial.samples.databases[rows][first_of_pair])
     if not sum(map(len, tables)):
         return None
     owners = np.concatenate(databases)
@@ -167,3 +168,19 @@ def _calibration(groups: Sequence[_Group], shift: np.ndarray) -> Calibration:
     return Calibration(
         shift, np.max(thresholds, axis=0), percentiles, odds, float(min(lows)), lowest
     )
+
+
+def weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> np.ndarray:
+    return np.quantile(values, shares, weights=weights, method="inverted_cdf")
+
+
+def tail_thresholds(
+    false: np.ndarray, weights: np.ndarray, rates: np.ndarray, lowest: float
+) -> np.ndarray:
+    """The scores that these shares of the `false` ones reach. Below the `lowest` rate, the tail
+    goes on as an exponential one, which falls more slowly than a Gaussian's."""
+    lowest = min(lowest, 0.05)
+    *shown, inner, outer = weighted_quantiles(
+        false, weights, 1 - np.r_[np.maximum(rates, lowest), 10 * lowest, lowest]
+    )
+    return np.array(shown) + (outer - inner) * np.log10(np.maximum(lowest / rates, 1))

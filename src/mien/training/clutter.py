@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.detection.detector import face_sizes
+from mien.detection.proposals import face_sizes
 from mien.images import Picture
 from mien.training.crops import Crop
 

@@ -1,4 +1,4 @@
-"""The recipe for the detector: boosting with hard negatives, then the check on its candidates."""
+"""The recipe for the detector: boosting with hard negatives, then the check on its proposals."""
 
 import math
 from collections.abc import Sequence
@@ -7,14 +7,15 @@ import numpy as np
 
 from mien.batch import ALL_CORES, Batch
 from mien.datasets.landmarks import MarkedFace
-from mien.detection.detector import Candidate, Detector, face_sizes
+from mien.detection.proposals import Proposal, Proposer, face_sizes
 from mien.detection.windows import FEATURES, bands, window_at
 from mien.errors import DataError
 from mien.images import Picture
-from mien.landmarks.finder import FaceFinder, Located
-from mien.landmarks.locator import FaceCheck, FaceLocator, evidence, fit_candidate
+from mien.images.boxes import box_frame
+from mien.landmarks.confirmation import BoostedDetector, FaceCheck, evidence, fit_proposal
+from mien.landmarks.fitter import CascadeFitter, CheckedShape
 from mien.landmarks.scheme import face_box, yaw
-from mien.landmarks.shapes import box_frame, radius
+from mien.landmarks.shapes import radius
 from mien.learning.boosted_trees import BoostedTrees, boost
 from mien.learning.logistic import log_odds
 from mien.training.clutter import Clutter
@@ -28,15 +29,15 @@ _HELD_OUT = 6  # every sixth face and picture sets the floors and thresholds, an
 _CHECK_SCENES, _SCENES_PER_FALSE_FACE = 4000, 400
 _FULL_SET = 1000  # faces; smaller sets are shown fewer scenes
 
-Fitted = tuple[Candidate, Located]
+Fitted = tuple[Proposal, CheckedShape]
 
 
 def train_detector(
     faces: Sequence[MarkedFace],
     backgrounds: Sequence[str],
-    finder: FaceFinder,
+    fitter: CascadeFitter,
     batch: Batch = ALL_CORES,
-) -> FaceLocator:
+) -> BoostedDetector:
     """Learn from faces with 68 points and, if there are any, pictures without faces. The faces'
     own pictures serve as negatives too: upside down, and where a window holds part of a face."""
     crops = marked_crops(faces, batch)
@@ -62,16 +63,16 @@ def train_detector(
         rounds.append(boost(positives, negatives, held_out, int(trees * effort**0.5), _LOSS, rng))
 
     # The trees of the round before the last are fooled more often, and show more look-alikes.
-    early, detector = Detector(rounds[-2]), Detector(rounds[-1])
+    early, proposer = Proposer(rounds[-2]), Proposer(rounds[-1])
     scenes = int(_CHECK_SCENES * effort)
-    true, false = _fits(early, finder, seen, scenes, batch)
+    true, false = _fits(early, fitter, seen, scenes, batch)
     lookalikes = log_odds([fit.features for _, fit in true + false], _labels(true, false))[0]
-    true, false = _fits(detector, finder, unseen, 2 * scenes, batch)
+    true, false = _fits(proposer, fitter, unseen, 2 * scenes, batch)
     table = np.array([evidence(*fitted, lookalikes) for fitted in true + false])
     weights = log_odds(table, _labels(true, false))[0]
     ranked = np.sort(table[len(true) :] @ weights)[::-1]
     threshold = ranked[min(2 * scenes // _SCENES_PER_FALSE_FACE, len(false) - 1)]
-    return FaceLocator(detector, FaceCheck(lookalikes, weights, float(threshold)), finder)
+    return BoostedDetector(proposer, FaceCheck(lookalikes, weights, float(threshold)), fitter)
 
 
 def _reduced(path: str) -> Picture:
@@ -112,13 +113,13 @@ def _false_windows(
 
 
 def _fits(
-    detector: Detector, finder: FaceFinder, clutter: Clutter, scenes: int, batch: Batch
+    proposer: Proposer, fitter: CascadeFitter, clutter: Clutter, scenes: int, batch: Batch
 ) -> tuple[list[Fitted], list[Fitted]]:
-    """The candidates that lead to a good fit on a face, and the best of those in scenes."""
+    """The proposals that lead to a good fit on a face, and the best of those in scenes."""
 
     def fitted(picture: Picture, sizes: Sequence[float], most: int) -> list[Fitted]:
-        candidates = detector.candidates(picture, sizes)[:most]
-        return [(candidate, fit_candidate(finder, picture, candidate)) for candidate in candidates]
+        proposals = proposer.proposals(picture, sizes)[:most]
+        return [(proposal, fit_proposal(fitter, picture, proposal)) for proposal in proposals]
 
     def on_face(crop: Crop) -> list[Fitted]:
         found = fitted(crop.picture, face_sizes(crop.picture)[:6], 1)

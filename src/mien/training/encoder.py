@@ -1,21 +1,21 @@
-"""The recipe for the encoder: the metric, its cohort, and the reading of a photo's setting."""
+"""The recipe for the encoder: the metric, its cohort, and the reading of how a photo was taken."""
 
 import numpy as np
 
 from mien.learning.discriminant import class_contrasts, mean_contrasts
 from mien.learning.logistic import log_odds
-from mien.recognition.descriptor import Descriptor
-from mien.recognition.encoder import Encoder, traits
+from mien.recognition.encoder import PairEncoder, studio_cues
 from mien.recognition.matcher import COHORT, PairMatcher
+from mien.recognition.patches import PatchDescriptor
 from mien.training.samples import Samples
 
 _NUISANCE = 10  # the weight of the databases' mean faces, as variation that must not count
 _COHORT_PER_PERSON = 4
-_SETTING_AXES = 12
+_CAPTURE_AXES = 12
 _SURELY_POSED = 3.0  # log-odds; the training databases' own photos reach far more than a user's
 
 
-def fit_encoder(samples: Samples, descriptor: Descriptor, main: int) -> Encoder:
+def fit_encoder(samples: Samples, descriptor: PatchDescriptor, main: int) -> PairEncoder:
     """Photos count as posed if they are not from the database `main`."""
     matcher = PairMatcher(descriptor.blocks)
     space = matcher.reduce(samples.descriptions, class_contrasts(samples.people))
@@ -23,13 +23,13 @@ def fit_encoder(samples: Samples, descriptor: Descriptor, main: int) -> Encoder:
     embedding = space.embedding(matcher.n_components, matcher.shrinkage, _cohort(samples), nuisance)
 
     residuals = space.within @ space.points
-    variances, axes = (a[..., -_SETTING_AXES:] for a in np.linalg.eigh(residuals.T @ residuals))
+    variances, axes = (a[..., -_CAPTURE_AXES:] for a in np.linalg.eigh(residuals.T @ residuals))
     size = space.points.shape[1]
-    features = np.hstack([space.points, traits(samples.conditions)])[~samples.copies]
+    features = np.hstack([space.points, studio_cues(samples.conditions)])[~samples.copies]
     weights, bias, limits = _studio(features, samples.databases[~samples.copies], main)
-    setting = space.projection(np.vstack([weights[:size], axes.T / np.sqrt(2 * variances.sum())]))
-    setting.offset[0] -= bias
-    return Encoder(embedding, setting, weights[size:], limits)
+    capture = space.projection(np.vstack([weights[:size], axes.T / np.sqrt(2 * variances.sum())]))
+    capture.offset[0] -= bias
+    return PairEncoder(embedding, capture, weights[size:], limits)
 
 
 def _studio(

@@ -9,12 +9,12 @@ from mien.datasets.landmarks import MarkedFace
 from mien.errors import DataError
 from mien.images import Picture
 from mien.landmarks import LandmarkCascade
-from mien.landmarks.finder import FaceFinder, check_features
+from mien.landmarks.fitter import CascadeFitter, check_features
 from mien.landmarks.scheme import POINTS, SAMPLED, face_box
 from mien.landmarks.search import ShapeSearch
 from mien.landmarks.shapes import in_box, radius, to_points
 from mien.learning.logistic import log_odds
-from mien.learning.quantised import Quantised
+from mien.storage.quantised import Quantised
 from mien.training.augment import SIDE, covered
 from mien.training.crops import Crop, marked_crops
 
@@ -28,7 +28,7 @@ def train_cascade(
     return _cascade(marked_crops(faces, batch), batch, projection)
 
 
-def train_landmarks(faces: Sequence[MarkedFace], batch: Batch = ALL_CORES) -> FaceFinder:
+def train_landmarks(faces: Sequence[MarkedFace], batch: Batch = ALL_CORES) -> CascadeFitter:
     """The cascade and its checks, from faces with 68 points."""
     crops = marked_crops(faces, batch)
     return with_checks(_cascade(crops, batch, "lpp").search_, crops, batch)
@@ -52,7 +52,7 @@ def _some_box(shape: np.ndarray, rng: np.random.Generator) -> tuple[float, ...]:
     return x + rng.uniform(0, 1.4) * (outline - shape.real.mean()), y, size, size
 
 
-def with_checks(search: ShapeSearch, crops: Sequence[Crop], batch: Batch) -> FaceFinder:
+def with_checks(search: ShapeSearch, crops: Sequence[Crop], batch: Batch) -> CascadeFitter:
     """Learn to tell good fits from those that went astray, and covered faces from bare ones."""
 
     def fits(index: int) -> list[tuple[np.ndarray, bool]]:
@@ -89,4 +89,4 @@ def with_checks(search: ShapeSearch, crops: Sequence[Crop], batch: Batch) -> Fac
     bare, *kinds = zip(*batch.map(covers, order[:3000], "Covering faces"), strict=True)
     checks += [log_odds(bare + some, np.repeat([False, True], len(bare))) for some in kinds]
     weights, biases = zip(*checks, strict=True)
-    return FaceFinder(search, Quantised.of(np.array(weights)), np.array(biases, np.float32))
+    return CascadeFitter(search, Quantised.of(np.array(weights)), np.array(biases, np.float32))

@@ -1,6 +1,6 @@
 """The recipe for the matcher: the metric, and thresholds from people that it has not seen."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from mien.batch import ALL_CORES, Batch
 from mien.datasets.people import Database
 from mien.errors import DataError
-from mien.learning.calibration import Calibration
-from mien.recognition.descriptor import DEFAULT_FEATURES, Descriptor
-from mien.recognition.encoder import Encoder
-from mien.recognition.model import Model
+from mien.matching.calibration import Calibration
+from mien.pipeline.model import Model
+from mien.recognition.embedder import Describer
+from mien.recognition.encoder import PairEncoder
+from mien.recognition.patches import PatchDescriptor
 from mien.storage import Record
 from mien.training.calibration import Trial, fit_calibration, recalibrated, supported_rate
 from mien.training.encoder import fit_encoder
@@ -34,15 +35,13 @@ class Trained:
 def train_matcher(
     databases: Sequence[Database],
     model: Model,
-    features: Collection[str] = DEFAULT_FEATURES,
+    descriptor: PatchDescriptor,
     cropped: bool = False,
     batch: Batch = ALL_CORES,
 ) -> Trained:
     """Learn from the faces that `model` finds in `databases`."""
-    descriptor = Descriptor.of(model.finder.search.mean, features)
     described = descriptor.to_record()
-    describing = model.changed({"matcher": described})
-    samples, skipped = _read(databases, describing, cropped, batch, copies=True)
+    samples, skipped = _read(databases, model, descriptor, cropped, batch, copies=True)
     encoder, calibration = fit_matcher(samples, descriptor, batch)
     records = {
         "matcher": Record(described.arrays | encoder.to_arrays(), described.settings),
@@ -60,10 +59,10 @@ def recalibrate(
     batch: Batch = ALL_CORES,
 ) -> Trained:
     """New thresholds for `model`'s metric. It is an error if the people cannot support `rate`."""
-    people = sum(len({photo.person for photo in base.photos}) for base in databases)
+    people = sum(len({photo.person for photo in some.photos}) for some in databases)
     _check_support(people, rate)
-    samples, skipped = _read(databases, model, cropped, batch, copies=False)
-    trials = [Trial.of(model.encode, some) for some in _by_database(samples)]
+    samples, skipped = _read(databases, model, model.embedder, cropped, batch, copies=False)
+    trials = [Trial.of(model.embedder.encode, some) for some in _by_database(samples)]
     people = sum(len(set(trial.samples.people)) for trial in trials)
     _check_support(people, rate)
     calibration = recalibrated(trials, _main(samples), base)
@@ -71,8 +70,8 @@ def recalibrate(
 
 
 def fit_matcher(
-    samples: Samples, descriptor: Descriptor, batch: Batch = ALL_CORES
-) -> tuple[Encoder, Calibration]:
+    samples: Samples, descriptor: PatchDescriptor, batch: Batch = ALL_CORES
+) -> tuple[PairEncoder, Calibration]:
     """The encoder of all samples, calibrated on encoders that each leave some out."""
     folds, main, trials = _folds(samples), _main(samples), []
     for fold in batch.steps(range(_FOLDS), "Calibrating"):
@@ -86,11 +85,12 @@ def fit_matcher(
 def _read(
     databases: Sequence[Database],
     model: Model,
+    describer: Describer,
     cropped: bool,
     batch: Batch,
     copies: bool,
 ) -> tuple[Samples, list[tuple[str, str]]]:
-    samples, skipped = read_samples(databases, model, batch, cropped, copies)
+    samples, skipped = read_samples(databases, model, describer, batch, cropped, copies)
     photos = np.bincount(samples.people[~samples.copies & samples.usable], minlength=1)
     if (enough := np.count_nonzero(photos > 1)) < MIN_PEOPLE:
         unread = f" ({len(skipped)} gave no face: {': '.join(skipped[0])})" if skipped else ""

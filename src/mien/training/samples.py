@@ -12,11 +12,12 @@ from mien.batch import Batch
 from mien.datasets.people import Database
 from mien.errors import DataError, MienError
 from mien.images import Picture
+from mien.images.boxes import Box, square
+from mien.landmarks.fitter import PlacedFace
 from mien.landmarks.scheme import face_box
-from mien.landmarks.shapes import square, to_complex
+from mien.pipeline.model import Model
 from mien.recognition.conditions import Conditions
-from mien.recognition.face import LocatedFace
-from mien.recognition.model import Model
+from mien.recognition.embedder import Describer
 from mien.training.augment import covered, degraded, face_crop
 
 _COPIED = 3  # every third photo also gets a poor copy
@@ -44,45 +45,44 @@ class Samples:
         return np.array([not Conditions(*row).problem for row in self.conditions.tolist()], bool)
 
 
-def subject(model: Model, picture: Picture, layout: str, cropped: bool) -> tuple[LocatedFace, bool]:
+def subject(model: Model, picture: Picture, layout: str, cropped: bool) -> tuple[PlacedFace, bool]:
     """The face that a database's picture is of, and whether it was found. If not, it is fitted
     where it should be: in LFW at the centre, whoever else is in the picture."""
     cropped |= layout == "Yale B"  # whose publisher cut it down to the inner face
-    faces = model.locate(picture, cropped=cropped, main_only=layout != "LFW")
+    faces = model.find(picture, cropped=cropped, main_only=layout != "LFW")
     if layout != "LFW" or cropped:
-        return (faces[0], True) if faces else (model.locate(picture, cropped=True)[0], False)
+        return (faces[0], True) if faces else (model.find(picture, cropped=True)[0], False)
     size, centre = _CENTRAL_BOX * picture.width, complex(picture.width, picture.height) / 2
     for face in faces:
-        if abs(to_complex(face.points).mean() - centre) < 0.35 * size < 0.7 * face.conditions.size:
+        is_central = abs(face.sighting.keypoints.mean() - centre) < 0.35 * size
+        if is_central and face.sighting.box[2] > size / 2:
             return face, True
-    return model.locate(picture, [square(centre, size)])[0], False
+    return model.find(picture, [square(centre, size)])[0], False
 
 
 def read_samples(
     databases: Sequence[Database],
     model: Model,
+    describer: Describer,
     batch: Batch,
     cropped: bool = False,
     copies: bool = False,
 ) -> tuple[Samples, list[tuple[str, str]]]:
-    """The faces as `model` describes them, and each photo that gave none with the cause."""
+    """The faces that `model` finds, described, and each photo that gave none with the cause."""
     photos = [(n, photo) for n, base in enumerate(databases) for photo in base.photos]
     names = {name: n for n, name in enumerate(dict.fromkeys((n, p.person) for n, p in photos))}
     jobs = [(index, photo.path, databases[n].layout) for index, (n, photo) in enumerate(photos)]
 
     def faces(job: tuple[int, str, str]) -> list[tuple[np.ndarray, Conditions]]:
         index, path, layout = job
-        picture = Picture(path)
-        face, found = subject(model, picture, layout, cropped)
+        face, found = subject(model, Picture(path), layout, cropped)
         if not found:
             raise MienError("no face found")
-        seen = [(picture, face)]
+        seen = [face]
         if copies and index % _COPIED == 0:
-            poor, box = _poor_copy(
-                picture, to_complex(face.landmarks), np.random.default_rng(index)
-            )
-            seen.append((poor, model.locate(poor, [box])[0]))
-        return [(model.describe(*one).astype(np.float16), one[1].conditions) for one in seen]
+            poor, box = _poor_copy(face.picture, face.fit.shape, np.random.default_rng(index))
+            seen += model.find(poor, [box])
+        return [(describer.describe(f).astype(np.float16), describer.conditions(f)) for f in seen]
 
     descriptions, skipped = [], []
     rows: list[tuple[Conditions, int, int, bool]] = []
@@ -103,7 +103,7 @@ def read_samples(
 
 def _poor_copy(
     picture: Picture, shape: np.ndarray, rng: np.random.Generator
-) -> tuple[Picture, Sequence[float]]:
+) -> tuple[Picture, Box]:
     """A JPEG of a face that is cut tightly, or small, dim, blurred or noisy, or both, and now
     and then covered; and the face's box in it."""
     (pixels, shape), kind = face_crop(picture, shape), rng.random()
@@ -116,10 +116,9 @@ def _poor_copy(
     x, y, size, _ = face_box(shape * scale)
     left = top = 0
     if kind > 0.45:
-        margins = size * (rng.uniform(-0.12, 0.15) + rng.normal(0, 0.04, 4)) * (-1, -1, 1, 1)
-        left, top, right, bottom = np.rint(margins + np.array([x, y, x + size, y + size])).clip(
-            0, image.width
-        )
+        margins = size * (rng.uniform(-0.12, 0.15) + rng.normal(0, 0.04, 4))
+        edges = np.array([x, y, x + size, y + size]) + margins * (-1, -1, 1, 1)
+        left, top, right, bottom = np.rint(edges).clip(0, image.width)
         image = image.crop((left, top, right, bottom))
     file = io.BytesIO()
     image.save(file, "JPEG", quality=int(rng.integers(30, 95)))

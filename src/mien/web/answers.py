@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from mien.errors import MienError, ModelError
-from mien.recognition.gallery import GalleryError, UnknownPersonError
+from mien.gallery import GalleryError, UnknownPersonError
 
 # The first that fits counts. A gallery that cannot be written is no fault of the request.
 _STATUSES = {UnknownPersonError: 404, ModelError: 409, GalleryError: 500, MienError: 422}

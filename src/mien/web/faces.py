@@ -1,6 +1,7 @@
 """The endpoints that find and compare faces."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter
@@ -9,12 +10,11 @@ from starlette.responses import Response
 
 from mien.errors import NoFaceError, PictureError
 from mien.images import Picture
-from mien.recognition.explain import explain as draw_explanation
-from mien.recognition.face import Face
+from mien.pipeline.explain import explain as draw_explanation
 from mien.web import previews
 from mien.web.answers import Answer, for_photos
 from mien.web.endpoints import Call, Options, endpoint
-from mien.web.service import Record
+from mien.web.service import JsonObject
 from mien.web.uploads import Upload
 
 router = APIRouter(tags=["faces"])
@@ -49,7 +49,7 @@ async def preview(call: Call[Finding]) -> Response:
     covers in the faces' coordinates.
     """
 
-    def work(picture: Picture) -> Record:
+    def work(picture: Picture) -> JsonObject:
         return _located(call, picture) | previews.preview(picture)
 
     return for_photos(await call.service.each(call.photos, work))
@@ -64,7 +64,7 @@ async def verify(call: Call[Comparing]) -> Response:
     """
     engine, options = call.service.engine, call.options
 
-    def work() -> Record:
+    def work() -> JsonObject:
         a, b = _both(call.photos, lambda one: engine.main_face(one, cropped=options.cropped))
         return engine.compare(a, b, options.fmr).to_json()
 
@@ -80,20 +80,15 @@ async def explain(call: Call[Comparing]) -> Response:
     """
     engine, options = call.service.engine, call.options
 
-    def main(picture: Picture) -> tuple[Picture, Face]:
-        if not (faces := engine.detect(picture, cropped=options.cropped)):
-            raise NoFaceError("no face found")
-        return picture, faces[0]
-
     def work() -> bytes:
-        seen = _both(call.photos, main)
-        match = engine.verify(seen[0][1], seen[1][1], fmr=options.fmr)
-        return previews.encoded(draw_explanation(engine.model, seen, match), "PNG")
+        a, b = _both(call.photos, partial(engine.main_face, cropped=options.cropped, keep=True))
+        match = engine.compare(a, b, options.fmr)
+        return previews.encoded(draw_explanation(engine.model, a, b, match), "PNG")
 
     return Response(await call.service.run(work), media_type="image/png")
 
 
-def _located(call: Call[Finding], picture: Picture) -> Record:
+def _located(call: Call[Finding], picture: Picture) -> JsonObject:
     faces = call.service.engine.locate(picture, cropped=call.options.cropped)
     return {"faces": [face.to_json() for face in faces]}
 

@@ -11,13 +11,13 @@ from starlette.responses import Response
 
 from mien.errors import MienError
 from mien.images import Picture
-from mien.recognition.gallery.crops import crop_face
-from mien.recognition.template import Template
+from mien.images.crops import crop_face
+from mien.matching.template import Template
 from mien.web.answers import for_photos
 from mien.web.endpoints import Call, endpoint
 from mien.web.faces import Finding
 from mien.web.previews import data_url
-from mien.web.service import Record, Service
+from mien.web.service import JsonObject, Service
 
 router = APIRouter(tags=["groups"])
 MOST_FACES = 20_000
@@ -44,7 +44,7 @@ async def embed(call: Call[Finding]) -> Response:
     data URL. Several photos give a list.
     """
 
-    def work(picture: Picture) -> Record:
+    def work(picture: Picture) -> JsonObject:
         record = _embedded(call, picture)
         for face in record["faces"]:
             face["crop"] = data_url(crop_face(picture, face["box"])[0])
@@ -70,7 +70,7 @@ async def group(call: Call[Finding]) -> Response:
     return for_photos(await service.run(lambda: _grouped(service, records)), always_list=True)
 
 
-def _embedded(call: Call[Finding], picture: Picture) -> Record:
+def _embedded(call: Call[Finding], picture: Picture) -> JsonObject:
     faces = [
         {"box": face.box, "template": base64.b64encode(bytes(face.template)).decode()}
         for face in call.service.engine.detect(picture, cropped=call.options.cropped)
@@ -78,7 +78,7 @@ def _embedded(call: Call[Finding], picture: Picture) -> Record:
     return {"faces": faces}
 
 
-def _grouped(service: Service, records: list[Record]) -> list[Record]:
+def _grouped(service: Service, records: list[JsonObject]) -> list[JsonObject]:
     read = [record for record in records if "error" not in record]
     if (total := sum(len(record["faces"]) for record in read)) > MOST_FACES:
         raise MienError(f"{total:,} faces are more than {MOST_FACES:,}; use `mien group`")

@@ -9,14 +9,14 @@ from starlette.responses import Response
 
 from mien.batch import Batch
 from mien.errors import MienError
+from mien.gallery import UnknownPersonError
+from mien.gallery.records import checked_name
 from mien.images import Picture
-from mien.recognition.face import Box
-from mien.recognition.gallery import UnknownPersonError
-from mien.recognition.gallery.records import checked_name
+from mien.images.boxes import Box
 from mien.web.answers import Answer, for_photos
 from mien.web.endpoints import Call, Options, endpoint
 from mien.web.faces import Finding
-from mien.web.service import Record
+from mien.web.service import JsonObject
 
 router = APIRouter(tags=["gallery"])
 
@@ -67,7 +67,7 @@ async def enroll(call: Call[Enrolling]) -> Response:
     if len(boxes) != len(call.photos):
         raise MienError("boxes needs an entry for each photo")
 
-    def work() -> list[Record]:
+    def work() -> list[JsonObject]:
         entries = [(name, photo.read(), box) for photo, box in zip(call.photos, boxes, strict=True)]
         done = gallery.enroll_all(
             entries, cropped=options.cropped, force=options.force, batch=Batch(1)
@@ -89,7 +89,7 @@ async def identify(call: Call[Identifying]) -> Response:
     """
     gallery, options = call.service.gallery, call.options
 
-    def work(picture: Picture) -> Record:
+    def work(picture: Picture) -> JsonObject:
         faces = gallery.identify(picture, fmr=options.fmr, cropped=options.cropped)
         return {"faces": [face.to_json() for face in faces]}
 

@@ -9,13 +9,13 @@ import numpy as np
 from starlette.exceptions import HTTPException
 
 from mien.errors import PictureError
+from mien.gallery import Gallery
 from mien.images import Picture
-from mien.recognition.engine import Engine
-from mien.recognition.gallery import Gallery
+from mien.pipeline.engine import Engine
 from mien.web.uploads import Upload
 
 Result = TypeVar("Result")
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 class Service:
@@ -43,20 +43,20 @@ class Service:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def each(
-        self, photos: Sequence[Upload], work: Callable[[Picture], Record]
-    ) -> list[Record]:
+        self, photos: Sequence[Upload], work: Callable[[Picture], JsonObject]
+    ) -> list[JsonObject]:
         """Each photo's `path`, with the fields that `work` gives or with an `error`."""
 
-        async def attempt(photo: Upload) -> Record:
+        async def attempt(photo: Upload) -> JsonObject:
             return {"path": photo.name} | await self.run(lambda: _attempt(work, photo))
 
-        records: list[Record] = []
+        records: list[JsonObject] = []
         for start in range(0, len(photos), self.jobs):  # a few at a time: others get their turn
             records += await asyncio.gather(*map(attempt, photos[start : start + self.jobs]))
         return records
 
 
-def _attempt(work: Callable[[Picture], Record], photo: Upload) -> Record:
+def _attempt(work: Callable[[Picture], JsonObject], photo: Upload) -> JsonObject:
     try:
         return work(Picture(photo.read()))
     except PictureError as error:

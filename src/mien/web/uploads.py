@@ -13,7 +13,7 @@ from starlette.formparsers import MultiPartParser
 from starlette.requests import Request
 
 from mien.errors import MienError, PictureError
-from mien.recognition.template import MAGIC
+from mien.matching.template import MAGIC
 
 MOST_PHOTOS = 1000
 HOW_TO_UPLOAD = "upload photos as files (curl -F photo=@a.jpg); paths and URLs are not read"

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mien.datasets.landmark_splits import Split
+from mien.datasets.landmark_splits import LandmarkSplit
 from mien.datasets.landmarks import MarkedFace
-from mien.evaluation.landmarks import prepared
+from mien.evaluation.landmarks.benchmark import prepared
 from mien.landmarks import LandmarkCascade
 
 SPOTS = np.array([[20, 22], [44, 22], [32, 34], [23, 46], [41, 46]])
@@ -106,7 +106,7 @@ def test_300w_scores_the_shipped_cascade_beside_its_own_true_points(cli, data):
 def test_a_face_with_a_hidden_eye_corner_is_left_out_and_counted():
     faces = [MarkedFace(f"{name}.png", SPOTS.astype(float)) for name in "abc"]
     faces[0].points[1] = faces[2].points[4] = np.nan
-    split = Split("spots", [], faces, {"all": [0, 1, 2], "pose": [0], "light": [2]})
+    split = LandmarkSplit("spots", [], faces, {"all": [0, 1, 2], "pose": [0], "light": [2]})
     with prepared(split, (0, 1)) as benchmark:
         assert benchmark.split.protocols == {"all": [0, 1], "light": [1]}
         assert "hidden eye corner: 1." in benchmark.split.note

@@ -3,13 +3,13 @@
 from mien.cli import inputs
 from mien.cli.bench.rates import Databases
 from mien.cli.bench.rows import Report, show_rows
-from mien.cli.options import Jobs, Json, Model, Scheduler
+from mien.cli.options import Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch
 
 
 def gallery(
     folder: Databases,
-    model: Model = "default",
+    model: ModelOption = "default",
     report: Report = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -17,7 +17,7 @@ def gallery(
 ) -> None:
     """How often galleries of the reserved people name strangers, and their own members."""
     from mien.datasets.people import read_databases
-    from mien.evaluation.gallery import gallery_rows
+    from mien.evaluation.verdicts.gallery import gallery_rows
 
     rows = gallery_rows(read_databases(folder), inputs.engine(model), batch(jobs, scheduler))
     show_rows(rows, as_json, report)

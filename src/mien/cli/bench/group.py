@@ -3,14 +3,14 @@
 from mien.cli import inputs
 from mien.cli.bench.rates import Databases
 from mien.cli.bench.rows import Report, show_rows
-from mien.cli.options import Fmr, Jobs, Json, Model, Scheduler
+from mien.cli.options import Fmr, Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch
 
 
 def group(
     folder: Databases,
     fmr: Fmr = 0.001,
-    model: Model = "default",
+    model: ModelOption = "default",
     report: Report = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -18,7 +18,7 @@ def group(
 ) -> None:
     """B-cubed precision and recall of grouping the reserved people's photos."""
     from mien.datasets.people import read_databases
-    from mien.evaluation.group import group_rows
+    from mien.evaluation.verdicts.group import group_rows
 
     rows = group_rows(read_databases(folder), inputs.engine(model, fmr), batch(jobs, scheduler))
     show_rows(rows, as_json, report)

@@ -39,9 +39,9 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Who is it? For ORL, Yale, Yale B, Essex, FERET, or a folder for each person."""
-    from mien.datasets.identification import read_benchmark
-    from mien.evaluation.identify import Result, evaluate
-    from mien.evaluation.identify_methods import DEFAULT, Method, comparison
+    from mien.datasets.identification import read_identification_set
+    from mien.evaluation.identify.benchmark import RankResult, evaluate
+    from mien.evaluation.identify.methods import DEFAULT, Method, comparison
     from mien.evaluation.own_method import load_method
     from mien.evaluation.table import Row
 
@@ -51,15 +51,15 @@ def identify(
             raise MienError(f"--method {method.name}: expected an estimator with fit and predict")
     methods += comparison() if everything else ()
     work = batch(jobs, scheduler)
-    benchmark = read_benchmark(folder, train, splits, work)
-    results: list[Result] = []
+    benchmark = read_identification_set(folder, train, splits, work)
+    results: list[RankResult] = []
 
     def rows() -> Iterator[Row]:
         for result in evaluate(benchmark, methods, work):
             results.append(result)
             yield result.row
         if report:
-            from mien.evaluation.identify_report import write_curves, write_pyramid
+            from mien.evaluation.identify.report import write_curves, write_pyramid
 
             write_curves(results, report)
             write_pyramid(benchmark.crops[0], report)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli.bench.rows import All, Folder, Report, show_rows
-from mien.cli.options import Jobs, Json, Model, Scheduler
+from mien.cli.options import Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch, fail
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def landmarks(
     folder: Folder,
     everything: All = False,
     retrain: Retrain = False,
-    model: Model = "default",
+    model: ModelOption = "default",
     predictions: Predictions = None,
     eyes: EyeCorners = None,
     report: Report = None,
@@ -39,8 +39,8 @@ def landmarks(
 ) -> None:
     """Landmark error on 300-W, IMM, MUCT, AR, CMU PIE, or pictures with .pts files."""
     from mien.datasets.landmark_splits import read_split
-    from mien.evaluation.landmark_methods import METHODS, predicted, stored, trained
-    from mien.evaluation.landmarks import prepared
+    from mien.evaluation.landmarks.benchmark import prepared
+    from mien.evaluation.landmarks.methods import METHODS, predicted, stored, trained
     from mien.landmarks.scheme import POINTS
 
     training, work = everything or retrain, batch(jobs, scheduler)
@@ -61,7 +61,7 @@ def landmarks(
                 outcomes.append(outcome)
                 yield from benchmark.rows(outcome)
             if report:
-                from mien.evaluation.landmark_report import write_report
+                from mien.evaluation.landmarks.report import write_report
 
                 write_report(benchmark, outcomes, report)
 

@@ -8,7 +8,7 @@ import typer
 
 from mien.cli import inputs
 from mien.cli.bench.rows import Report, show_rows
-from mien.cli.options import Fmr, Jobs, Json, Model, Scheduler
+from mien.cli.options import Fmr, Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch, fail
 
 Databases = Annotated[
@@ -23,7 +23,7 @@ def rates(
     folder: Databases,
     leave_out: LeaveOut = "",
     fmr: Fmr = 0.001,
-    model: Model = "default",
+    model: ModelOption = "default",
     report: Report = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -31,7 +31,7 @@ def rates(
 ) -> None:
     """How often each verdict is given to the reserved people's true and false pairs."""
     from mien.datasets.people import read_databases
-    from mien.evaluation.rates import left_out_rows, reserved_rows
+    from mien.evaluation.verdicts.rates import left_out_rows, reserved_rows
 
     databases, left = read_databases(folder), [name for name in leave_out.split(",") if name]
     names = [base.name for base in databases]

@@ -10,7 +10,7 @@ import typer
 
 from mien.cli import inputs
 from mien.cli.bench.rows import All, Report, show_rows
-from mien.cli.options import Cropped, Jobs, Json, Model, Scheduler
+from mien.cli.options import Cropped, Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch, fail
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ class Rules(StrEnum):
     unrestricted = "unrestricted"
 
 
-Source = Annotated[
+PairSource = Annotated[
     Path, typer.Argument(metavar="DIR", help="LFW, a folder for each person, or a CSV: a, b, same.")
 ]
-Protocol = Annotated[
+RulesOption = Annotated[
     Rules, typer.Option(case_sensitive=False, help="Whether training may see people's names.")
 ]
 View = Annotated[int, typer.Option(min=1, max=2, help="LFW's View 1 is for choosing settings.")]
@@ -43,9 +43,9 @@ Cached = Annotated[bool, typer.Option("--cache/--no-cache", help="Keep features 
 
 
 def verify(
-    source: Source,
+    source: PairSource,
     everything: All = False,
-    protocol: Protocol = Rules.restricted,
+    protocol: RulesOption = Rules.restricted,
     view: View = 2,
     method: Methods = None,
     features: Features = None,
@@ -54,28 +54,32 @@ def verify(
     scores: Scores = None,
     cache: Cached = True,
     cropped: Cropped = False,
-    model: Model = "default",
+    model: ModelOption = "default",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Pair matching from the raw photos. Metric and threshold are refitted for every fold."""
     from mien.datasets.pair_protocols import read_protocol
-    from mien.evaluation import verify_own, verify_report
     from mien.evaluation.own_method import load_method
-    from mien.evaluation.verify import Benchmark
-    from mien.evaluation.verify_matcher import our_results
-    from mien.evaluation.verify_thesis import thesis_results
-    from mien.recognition.face_cache import default_folder
+    from mien.evaluation.verify import own as verify_own
+    from mien.evaluation.verify import report as verify_report
+    from mien.evaluation.verify.benchmark import PairBenchmark
+    from mien.evaluation.verify.matcher import our_results
+    from mien.evaluation.verify.thesis import thesis_results
+    from mien.gallery.face_cache import default_folder
+    from mien.pipeline.stages import read_stages
 
     if scores and not verify_report.may_hold_scores(scores):
         fail(f"--scores {scores}: give a name that ends in .csv, and is no other file's")
     pairs = read_protocol(source, protocol is Rules.unrestricted, view)
     folder = default_folder().with_name("bench") if cache else None
-    benchmark = Benchmark(
-        pairs, inputs.engine(model).model, cropped, folder, batch(jobs, scheduler)
+    stages = read_stages(model)
+    digest = b"".join(record.digest for record in stages.values())
+    benchmark = PairBenchmark(
+        pairs, inputs.engine(model).model, digest, cropped, folder, batch(jobs, scheduler)
     )
-    parts = [our_results(benchmark, everything)]
+    parts = [our_results(benchmark, "matcher" in stages, everything)]
     parts += [thesis_results(benchmark)] if everything else []
     for name in method or ():
         parts.append(verify_own.method_results(benchmark, name, load_method(name)))

@@ -1,1 +1,1 @@
-"""Sorting faces by person, and the folders in which a user names and corrects the result."""
+"""How groups of faces are labelled."""

@@ -1,0 +1,1 @@
+"""Closed-set identification."""

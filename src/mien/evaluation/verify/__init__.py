@@ -1,0 +1,1 @@
+"""Pair matching by a protocol of folds."""

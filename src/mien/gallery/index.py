@@ -1,0 +1,115 @@
+"""Finding the people worth scoring exactly: all of a small gallery, a shortlist of a large one.
+
+A large one keeps `Sketches`, packed in blocks that are read in one sweep of the disk. Block n
+holds the photos whose id, divided by `BLOCK`, is n. It is derived from their templates, and
+stored once no more photos can join it.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+import numpy as np
+
+from mien.gallery.records import read_template
+from mien.gallery.store import BLOCK, GalleryError
+from mien.matching.calibration import Calibration
+from mien.matching.members import Members
+from mien.matching.scores import TemplateArrays
+from mien.matching.search import Sketches, shortlist
+from mien.matching.template import Template
+
+WHOLE = 10_000  # up to so many photos, every one is scored exactly
+_FINALISTS = 24  # people kept by their sketches' margins
+_TEMPLATES = "SELECT name, template FROM photos JOIN people ON people.id = person"
+
+Packed = tuple[bytes, bytes, bytes]
+
+
+class Index:
+    """A gallery's photos in memory. Call `refresh` in the transaction that searches."""
+
+    def __init__(self) -> None:
+        self.people = 0
+        self._edits = self._newest = None
+        self._whole: Members | None = None
+        self._blocks: list[Sketches | None] = []  # by number
+
+    def refresh(self, sql: Connection) -> None:
+        """Catch up with what any process has changed. Added photos are read without the rest."""
+        [(edits, newest)] = sql.execute("SELECT edits, (SELECT max(id) FROM photos) FROM gallery")
+        if (edits, newest) == (self._edits, self._newest):
+            return
+        self._blocks = self._blocks[:-1] if edits == self._edits else []
+        self._whole = self._newest = self._edits = None
+        [(self.people,)] = sql.execute("SELECT count(*) FROM people")
+        if sql.execute("SELECT 1 FROM photos LIMIT 1 OFFSET ?", [WHOLE]).fetchone():
+            for block in range(len(self._blocks), open_block(sql) + 1):
+                self._blocks.append(read_block(sql, block))
+        elif self.people:
+            self._whole = _members(sql.execute(_TEMPLATES))
+        self._edits, self._newest = edits, newest
+
+    def members(
+        self, sql: Connection, probe: TemplateArrays, calibration: Calibration
+    ) -> Members | None:
+        """The people among whom `probe`'s best matches are; None if the gallery is empty."""
+        if not self._blocks:
+            return self._whole
+        finalists: set[int] = set()
+        for photo in shortlist(list(filter(None, self._blocks)), probe, calibration):
+            finalists.update(*sql.execute("SELECT person FROM photos WHERE id = ?", [photo]))
+            if len(finalists) == _FINALISTS:
+                break
+        query = f"{_TEMPLATES} WHERE person IN (SELECT value FROM json_each(?))"
+        return _members(sql.execute(query, [json.dumps(sorted(finalists))]))
+
+
+def open_block(sql: Connection) -> int:
+    """The number of the block with the newest photo."""
+    return int(sql.execute("SELECT ifnull(max(id), 0) FROM photos").fetchone()[0] // BLOCK)
+
+
+def pack(sql: Connection, block: int) -> Packed:
+    query = "SELECT id, template FROM photos WHERE id >= ? AND id < ? ORDER BY id"
+    if not (rows := sql.execute(query, (block * BLOCK, (block + 1) * BLOCK)).fetchall()):
+        return b"", b"", b""
+    faces = TemplateArrays.of([read_template(data) for _, data in rows])
+    made = Sketches.of(np.array([photo for photo, _ in rows], "<i8"), faces)
+    floats = np.column_stack([made.scale, made.levels, made.captures]).astype("<f4")
+    return made.ids.tobytes(), made.values.tobytes(), floats.tobytes()
+
+
+def _unpacked(packed: Packed) -> Sketches:
+    try:
+        ids = np.frombuffer(packed[0], "<i8")
+        values = np.frombuffer(packed[1], np.int8).reshape(len(ids), -1)
+        floats = np.frombuffer(packed[2], "<f4").reshape(len(ids), -1)
+    except (TypeError, ValueError):
+        raise GalleryError("the gallery is damaged; `mien gallery check` tells where") from None
+    return Sketches(ids, values, floats[:, 0].copy(), floats[:, 1], floats[:, 2:])
+
+
+def read_block(sql: Connection, block: int) -> Sketches | None:
+    query = "SELECT photos, vectors, traits FROM sketches WHERE block = ?"
+    packed = sql.execute(query, [block]).fetchone() or pack(sql, block)
+    return _unpacked(packed) if packed[0] else None
+
+
+def store_blocks(sql: Connection) -> None:
+    """Store the blocks that have filled up, and those that a change to their photos deleted."""
+    stored = {block for (block,) in sql.execute("SELECT block FROM sketches")}
+    for block in sorted(set(range(open_block(sql))) - stored):
+        try:
+            packed = pack(sql, block)
+        except GalleryError:  # a damaged template must not stop its neighbours' removal
+            continue
+        sql.execute("INSERT INTO sketches VALUES (?, ?, ?, ?)", (block, *packed))
+
+
+def _members(rows: Iterable[tuple[str, bytes]]) -> Members:
+    people: dict[str, list[Template]] = defaultdict(list)
+    for name, data in rows:
+        people[name].append(read_template(data))
+    return Members(people)

@@ -1,0 +1,162 @@
+"""The gallery's SQLite file: its format, its transactions, and its errors in plain words."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mien.errors import MienError
+from mien.pipeline.model import Model
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"MIEN")
+IN_MEMORY = ":memory:"  # as in SQLite
+BLOCK = 4096  # photos in a row of `sketches`
+_PATIENCE = 120  # seconds to wait for another process's transaction
+
+_SCHEMA = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    """CREATE TABLE gallery (model TEXT NOT NULL, model_name BLOB NOT NULL,
+        edits INTEGER NOT NULL DEFAULT 0, unswept INTEGER NOT NULL DEFAULT 0)""",
+    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE photos (id INTEGER PRIMARY KEY AUTOINCREMENT,
+        person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+        digest BLOB NOT NULL, template BLOB NOT NULL, path BLOB, box TEXT, crop BLOB)""",
+    "CREATE INDEX photos_by_person ON photos (person)",
+    "CREATE INDEX photos_by_digest ON photos (digest)",
+    """CREATE TABLE sketches (block INTEGER PRIMARY KEY,
+        photos BLOB NOT NULL, vectors BLOB NOT NULL, traits BLOB NOT NULL)""",
+    *(
+        f"""CREATE TRIGGER {name} AFTER {change} ON photos
+            BEGIN DELETE FROM sketches WHERE block = old.id / {BLOCK}; END"""
+        for name, change in (("removed", "DELETE"), ("upgraded", "UPDATE OF template"))
+    ),
+)
+# With a rollback journal the gallery is one file at rest. EXTRA syncs the journal's deletion too.
+_SETTINGS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA", "trusted_schema = 0")
+
+_FOREIGN = "not a mien gallery; it was left as it is"
+_MISSING = "no such gallery; `mien enroll` makes one"
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: _FOREIGN,
+    sqlite3.SQLITE_FULL: "the disk is full; this change was not made",
+    sqlite3.SQLITE_IOERR: "the disk is full or failing; this change was not made",
+    sqlite3.SQLITE_BUSY: "another program keeps the gallery locked; try again later",
+    sqlite3.SQLITE_READONLY: "the gallery or its folder is read-only",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check the permissions of it and its folder",
+}
+
+
+class GalleryError(MienError):
+    """A gallery's file cannot be used or changed."""
+
+
+class UnknownPersonError(MienError):
+    """The gallery has no such person or photo."""
+
+
+class Store:
+    """One connection, which threads take turns at. A missing file is made if `model` is given."""
+
+    def __init__(self, path: str | os.PathLike[str], model: Model | None) -> None:
+        self.path = os.fspath(path)
+        self._lock = threading.RLock()
+        self._closed = False
+        self.file = None if self.path == IN_MEMORY else Path(os.path.realpath(path))
+        if model and self.file:
+            self._touch(self.file)
+        if not (os.path.isfile(self.file) if self.file else model):
+            cause = (
+                "it is a folder or a device"
+                if self.file and os.path.exists(self.file)
+                else _MISSING
+            )
+            raise GalleryError(f"{self.path}: {cause}")
+        with self._turn():
+            self._sql = sqlite3.connect(
+                self.file or IN_MEMORY, _PATIENCE, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare(model)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._sql.close()
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """One consistent view. Changes are on the disk when it ends, and undone by any error."""
+        with self._turn():
+            self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield self._sql
+                self._sql.commit()
+            finally:
+                self._sql.rollback()
+
+    def sweep(self) -> None:
+        """Rebuild the file if something was removed since the last time.
+
+        `secure_delete` zeroes a deleted row, but not the copies that moving it between pages left.
+        """
+        with self._turn():
+            [(removals,)] = self._sql.execute("SELECT unswept FROM gallery")
+            if removals:
+                self._sql.execute("VACUUM")
+                self._sql.execute("UPDATE gallery SET unswept = 0 WHERE unswept = ?", [removals])
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            if self._closed:
+                raise GalleryError(f"{self.path}: the gallery is closed")
+            try:
+                yield
+            except sqlite3.DatabaseError as error:
+                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+                cause = _CAUSES.get(code, f"the gallery is damaged ({error})")
+                raise GalleryError(f"{self.path}: {cause}") from None
+
+    def _touch(self, file: Path) -> None:
+        """Never opens an existing file: closing it would drop this process's locks on it."""
+        try:
+            with suppress(FileExistsError):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                os.close(os.open(file, os.O_CREAT | os.O_EXCL, 0o600))
+        except OSError as error:
+            raise GalleryError(f"cannot write {self.path}: {error.strerror}") from None
+
+    def _is_empty(self) -> bool:
+        return not self.file or not self.file.stat().st_size
+
+    def _prepare(self, model: Model | None) -> None:
+        with self._turn():
+            for setting in _SETTINGS:
+                self._sql.execute(f"PRAGMA {setting}")
+            if not self.file:
+                self._sql.execute("PRAGMA temp_store = MEMORY")  # or VACUUM spills faces to a file
+        if model and self._is_empty():
+            with self.transaction(write=True) as sql:
+                if not sql.execute("SELECT 1 FROM sqlite_master").fetchone():  # nobody was quicker
+                    if self.file:
+                        with suppress(OSError):  # FAT has no permissions
+                            self.file.chmod(0o600)
+                    for statement in _SCHEMA:
+                        sql.execute(statement)
+                    row = model.id, os.fsencode(model.name)
+                    sql.execute("INSERT INTO gallery (model, model_name) VALUES (?, ?)", row)
+        with self.transaction() as sql:
+            [(application,)] = sql.execute("PRAGMA application_id")
+            [(version,)] = sql.execute("PRAGMA user_version")
+            empty = self._is_empty()
+        if application != APPLICATION_ID:
+            raise GalleryError(f"{self.path}: {_MISSING if empty else _FOREIGN}")
+        if version > FORMAT_VERSION:
+            raise GalleryError(f"{self.path}: gallery format {version} needs a newer mien")

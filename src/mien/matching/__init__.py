@@ -1,0 +1,1 @@
+"""From templates to answers: scores, thresholds, verdicts, names and groups. No pixels or files."""

@@ -1,0 +1,112 @@
+"""Open-set identification: when the most alike person is alike enough to be named.
+
+The constants were chosen on people whom neither the matcher nor the reported test has seen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mien.images.boxes import Box
+from mien.matching.calibration import RATES, Calibration
+from mien.matching.members import decade
+
+STRANGER_RATE = 0.01
+CANDIDATES = 5
+
+_UNSEEN = 20  # people added to the gallery's size: a few members say little about the setting
+_WITNESSES = 5  # runners-up that show how alike strangers are here
+_PRIOR = 2  # witnesses that the calibration counts as
+_EASING = 0.6  # of what the witnesses say, the share that may lower the threshold
+_LEAD = 0.5  # over the runner-up, in decades
+
+
+class JsonFields:
+    """For results whose fields are their JSON."""
+
+    def to_json(self: Any) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Candidate(JsonFields):
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Identification(JsonFields):
+    """Who one face is.
+
+    Attributes
+    ----------
+    box : None if a template was given
+    name : None for a stranger, and in any doubt
+    score : the best candidate's; -1 in an empty gallery
+    threshold : what the score must reach, for this face in this gallery
+    candidates : the most alike people, best first, however unlike they are
+    reason : why there is no name
+    """
+
+    box: Box | None
+    name: str | None
+    score: float
+    threshold: float
+    candidates: tuple[Candidate, ...]
+    reason: str | None
+
+
+def threshold(ranked: np.ndarray, people: int, calibration: Calibration, rate: float) -> float:
+    """For a face whose best scores among so many `people` are `ranked`, best first.
+
+    Every member is another chance for a stranger, so they share the `rate`. The runners-up are
+    strangers to this face, from the gallery's own setting: the threshold moves by how far they
+    lie from where the calibration expects their ranks.
+    """
+    witnesses = ranked[1 : 1 + min(_WITNESSES, max(people // 2, 2))]
+    expected = [calibration.threshold((rank + 2) / (people + 1)) for rank in range(len(witnesses))]
+    excess = float((witnesses - expected).sum()) / (len(witnesses) + _PRIOR)
+    share = rate / (people + _UNSEEN)
+    beyond = max(np.log10(RATES[-1] / share), 0) * decade(calibration)  # past the table's end
+    return float(calibration.threshold(share) + beyond + max(excess, _EASING * excess))
+
+
+def name_face(
+    scores: np.ndarray,
+    names: Sequence[str],
+    people: int,
+    calibration: Calibration,
+    rate: float,
+    problem: str | None,
+    box: Box | None = None,
+) -> Identification:
+    """`scores` and `names` are of all of the gallery's `people`, or of the most alike."""
+    order = np.argsort(-scores, kind="stable")[: max(CANDIDATES, 1 + _WITNESSES)]
+    ranked = scores[order]
+    limit = threshold(ranked, people, calibration, rate)
+    best = tuple(Candidate(names[i], round(float(scores[i]), 6)) for i in order[:CANDIDATES])
+    reason = None
+    if problem:
+        reason = f"the face is {problem}"
+    elif not best:
+        reason = "the gallery is empty"
+    elif not ranked[0] >= limit:
+        reason = "nobody in the gallery is alike enough"
+    elif len(best) > 1 and ranked[0] - ranked[1] < _LEAD * decade(calibration):
+        reason = f"{best[0].name} and {best[1].name} are about as alike"
+    name, score = None if reason else best[0].name, best[0].score if best else -1.0
+    return Identification(box, name, score, round(limit, 6), best, reason)
+
+
+def once_each(faces: Sequence[Identification]) -> list[Identification]:
+    """The faces of one photo, of which only the most alike keeps a name that several got."""
+    owners = {face.name: face for face in sorted(faces[::-1], key=lambda face: face.score)}
+    reason = "another face in the photo is more like this person"
+    return [
+        replace(face, name=None, reason=reason)
+        if face.name and owners[face.name] is not face
+        else face
+        for face in faces
+    ]

@@ -1,0 +1,1 @@
+"""The stages joined: from a photo to its faces, their templates and a verdict."""

@@ -1,0 +1,195 @@
+"""The pipeline behind every interface: picture → faces → templates → verdict."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mien.batch import ALL_CORES
+from mien.errors import MienError, ModelError, NoFaceError, PictureError
+from mien.images import Picture, Source, find_pictures
+from mien.images.boxes import Box
+from mien.landmarks.fitter import PlacedFace
+from mien.matching.calibration import DEFAULT_RATE
+from mien.matching.template import Template, as_template
+from mien.matching.verdict import Match, judge
+from mien.pipeline.face import Face, LocatedFace
+from mien.pipeline.grouping import Grouping, group_found
+from mien.pipeline.model import Model, ranked
+from mien.pipeline.stages import ModelName, load_model
+
+Pixels = Source | Picture
+Subject = Pixels | Template | Face
+
+
+class MainFace(NamedTuple):
+    """A picture's main face, and the number of faces that it was chosen `among`."""
+
+    template: Template
+    among: int = 1
+    placed: PlacedFace | None = None  # holds the picture's pixels
+
+
+class Engine:
+    """A model and a false-match rate. Threads can share one.
+
+    A picture is a path, a file's bytes, a PIL image, or an RGB or grey array. The methods share
+    these options:
+
+    bgr : arrays are in OpenCV's channel order
+    boxes : `[x, y, width, height]` for each face, from another detector, in place of a search
+    cropped : the picture is the face
+    """
+
+    def __init__(self, model: ModelName | Model = "default", fmr: float = DEFAULT_RATE) -> None:
+        self.model = load_model(model)
+        self.fmr = self.model.calibration.check_rate(fmr)
+
+    def __repr__(self) -> str:
+        return f"Engine({self.model.name!r}, fmr={self.fmr})"
+
+    def locate(
+        self,
+        picture: Pixels,
+        *,
+        bgr: bool = False,
+        boxes: Any = None,
+        cropped: bool = False,
+    ) -> list[LocatedFace]:
+        """As `detect`, without the templates."""
+        faces = self._find(Picture.of(picture, bgr), boxes, cropped)
+        return [self.model.located(face) for face in faces]
+
+    def detect(
+        self, picture: Pixels, *, bgr: bool = False, boxes: Any = None, cropped: bool = False
+    ) -> list[Face]:
+        """Every face, the main one (large and central) first; or one for each of `boxes`."""
+        faces = self._find(Picture.of(picture, bgr), boxes, cropped)
+        return [self.model.described(face) for face in faces]
+
+    def embed(
+        self, picture: Subject, *, bgr: bool = False, boxes: Any = None, cropped: bool = False
+    ) -> Template:
+        """The main face's template. Raises `NoFaceError` if there is none."""
+        return self.main_face(picture, bgr, boxes, cropped, count=False).template
+
+    def verify(
+        self,
+        a: Subject,
+        b: Subject,
+        *,
+        fmr: float | None = None,
+        bgr: bool = False,
+        boxes: tuple[Any, Any] | None = None,
+        cropped: bool = False,
+    ) -> Match:
+        """Whether the main faces of two pictures, or two templates, show one person.
+
+        `boxes` has an entry for each picture: a box, several, or None.
+        """
+        if boxes is not None and len(boxes) != 2:
+            raise MienError("boxes needs an entry for each of the two pictures: (box_a, box_b)")
+        mains = []
+        for side, subject, given in zip(
+            "ab", (a, b), boxes if boxes is not None else (None, None), strict=True
+        ):
+            try:
+                mains.append(self.main_face(subject, bgr, given, cropped))
+            except MienError as error:
+                name = subject if isinstance(subject, str | os.PathLike) else f"picture {side}"
+                raise type(error)(f"{name}: {error}") from None
+        return self.compare(mains[0], mains[1], fmr)
+
+    def group(self, pictures: Any, *, bgr: bool = False, cropped: bool = False) -> Grouping:
+        """Sort every face in some pictures by person. An input may also be a folder, a template,
+        or the list of one photo's faces or templates. One that cannot be read gets an `error`."""
+        inputs = _listed(pictures)
+        known = [self._stored_faces(subject) for subject in inputs]
+        unknown = [subject for subject, faces in zip(inputs, known, strict=True) if faces is None]
+        detect = partial(self.detect, bgr=bgr, cropped=cropped)
+        detected = ALL_CORES.attempt(detect, unknown, "Finding faces")
+        found = [next(detected) if faces is None else faces for faces in known]
+        paths = [subject if isinstance(subject, str) else None for subject in inputs]
+        return group_found(paths, found, self.model.calibration, self.fmr)
+
+    def compare(self, a: MainFace, b: MainFace, fmr: float | None = None) -> Match:
+        """The verdict on two results of `main_face`."""
+        calibration = self.model.calibration
+        rate = self.fmr if fmr is None else calibration.check_rate(fmr)
+        return replace(judge(a.template, b.template, calibration, rate), faces=(a.among, b.among))
+
+    def main_face(
+        self,
+        subject: Subject,
+        bgr: bool = False,
+        boxes: Any = None,
+        cropped: bool = False,
+        count: bool = True,
+        keep: bool = False,
+    ) -> MainFace:
+        """Without `count`, the search may stop at the main face. `keep` is for `explain`."""
+        if template := self.stored(subject):
+            return MainFace(template)
+        picture = Picture.of(subject, bgr)  # type: ignore[arg-type]
+        if not (faces := self._find(picture, boxes, cropped, main_only=not count)):
+            raise NoFaceError("no face found")
+        main = faces[0] if boxes is None else ranked(faces)[0]
+        return MainFace(self.model.template(main), len(faces), main if keep else None)
+
+    def stored(self, subject: Subject) -> Template | None:
+        """The template that `subject` is or holds, if it is no picture. It must be this model's."""
+        template = subject.template if isinstance(subject, Face) else as_template(subject)
+        if template and template.model != self.model.id:
+            raise ModelError(
+                f"the template was made by the model {template.model}, and this is "
+                f"{self.model.id} ({self.model.name}); embed its photo again"
+            )
+        return template
+
+    def _stored_faces(self, subject: Any) -> list[Face | Template] | None:
+        """The faces or templates that an input of `group` is, unless it is a picture."""
+        faces = []
+        for item in subject if isinstance(subject, list | tuple) else [subject]:
+            if not (template := self.stored(item)):
+                return None
+            faces.append(item if isinstance(item, Face) else template)
+        return faces
+
+    def _find(
+        self, picture: Picture, boxes: Any, cropped: bool, main_only: bool = False
+    ) -> list[PlacedFace]:
+        checked = None if boxes is None else _checked(boxes, picture)
+        return self.model.find(picture, checked, cropped, main_only)
+
+
+def _listed(subjects: Any) -> list[Any]:
+    """The inputs of `group`, with each folder replaced by its pictures."""
+    if isinstance(subjects, str | os.PathLike):
+        subjects = [subjects]
+    one_picture = isinstance(subjects, np.ndarray) and subjects.ndim < 4 and subjects.dtype != "O"
+    if one_picture or isinstance(subjects, bytes) or not isinstance(subjects, Iterable):
+        raise MienError("group needs a list of pictures or templates, or a folder")
+    inputs: list[Any] = []
+    for subject in subjects:
+        inputs += find_pictures([subject]) if isinstance(subject, str | os.PathLike) else [subject]
+    return inputs
+
+
+def _checked(boxes: Any, picture: Picture) -> list[Box]:
+    try:
+        rows = np.array(boxes, np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        rows = np.empty((1, 1))
+    if not rows.size:
+        return []
+    if rows.shape[1:] != (4,) or not np.isfinite(rows).all():
+        raise MienError("boxes must be a list of [x, y, width, height]")
+    for x, y, width, height in rows:
+        if min(width, height) < 2 or max(width, height) > 4 * max(picture.width, picture.height):
+            raise MienError(f"a box of {width:g} × {height:g} pixels cannot hold a face")
+        if not (-width < x < picture.width and -height < y < picture.height):
+            raise PictureError(f"the box at ({x:g}, {y:g}) lies outside the picture")
+    return [tuple(row) for row in rows.tolist()]

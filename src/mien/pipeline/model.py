@@ -1,0 +1,72 @@
+"""A model: the pipeline's four stages. `dataclasses.replace` swaps any of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.detection.detector import Detector
+from mien.images import Picture
+from mien.images.boxes import Box, prominence
+from mien.landmarks.fitter import LandmarkFitter, PlacedFace
+from mien.landmarks.shapes import to_points
+from mien.matching.calibration import Calibration
+from mien.matching.template import Template
+from mien.pipeline.face import Face, LocatedFace
+from mien.recognition.embedder import Embedder
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """Any detector feeds any embedder. The calibration holds for its embedder's scores only."""
+
+    name: str
+    detector: Detector
+    fitter: LandmarkFitter
+    embedder: Embedder
+    calibration: Calibration
+
+    @property
+    def id(self) -> str:
+        """Equal for models whose templates can be compared."""
+        return self.embedder.id
+
+    def find(
+        self,
+        picture: Picture,
+        boxes: Sequence[Box] | None = None,
+        cropped: bool = False,
+        main_only: bool = False,
+    ) -> list[PlacedFace]:
+        """A face for each of `boxes`, or those found, the main one first. With `main_only`,
+        others may be missing."""
+        if boxes is not None:
+            sightings = [self.detector.find_in(picture, box) for box in boxes]
+        elif cropped:
+            sightings = [self.detector.find_in(picture, None)]
+        else:
+            sightings = self.detector.find(picture, main_only)
+        faces = [PlacedFace.of(picture, sighting, self.fitter) for sighting in sightings]
+        return faces if boxes is not None else ranked(faces)
+
+    def check(self) -> None:
+        """Run every stage once, so that one which cannot work fails before a long job."""
+        blank = Picture(np.zeros((112, 112), np.uint8))
+        self.described(self.find(blank, cropped=True)[0])
+
+    def located(self, face: PlacedFace) -> LocatedFace:
+        return LocatedFace(face.box, to_points(face.fit.shape), self.embedder.conditions(face))
+
+    def described(self, face: PlacedFace) -> Face:
+        template = self.template(face)
+        return Face(face.box, to_points(face.fit.shape), template.conditions, template)
+
+    def template(self, face: PlacedFace) -> Template:
+        conditions, description = self.embedder.conditions(face), self.embedder.describe(face)
+        vector, level, capture = self.embedder.encode(description, np.array(conditions))
+        return Template(vector.astype(np.float16), float(level), capture, conditions, self.id)
+
+
+def ranked(faces: Sequence[PlacedFace]) -> list[PlacedFace]:
+    """The main face, which is large and central, comes first."""
+    return sorted(faces, key=lambda face: -prominence(face.box, face.picture.size))

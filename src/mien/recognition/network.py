@@ -1,0 +1,74 @@
+"""An embedding network in ONNX, as an `Embedder`."""
+
+import numpy as np
+
+from mien.detection.detector import ARCFACE_POINTS
+from mien.errors import ModelError
+from mien.images import Picture
+from mien.landmarks.fitter import PlacedFace
+from mien.landmarks.shapes import frame
+from mien.learning.embedding import unit
+from mien.recognition.conditions import Conditions, tones
+from mien.recognition.embedder import Encoding
+from mien.storage import Record
+from mien.storage.network import Network
+
+SIDE = 112
+_CENTRED = ARCFACE_POINTS - ARCFACE_POINTS.mean()
+_FLAT_MOUTH, _DARK_EYES = 0.45, 0.3  # well below the ratios of bare faces in LFW and MUCT
+
+
+class NetworkEmbedder:
+    """Aligns by the five keypoints. The network is given (pixel − mean) / std, as `record` says."""
+
+    def __init__(self, id: str, record: Record) -> None:
+        self.id, self._scaling = id, record.settings
+        self._network = Network(record.arrays["onnx"], "the embedder")
+        shape = self._network.shape
+        if any(side not in (0, 3, SIDE) for side in shape):
+            raise ModelError(f"the embedder must take 3 × 112 × 112 pictures, not {shape}")
+
+    def conditions(self, face: PlacedFace) -> Conditions:
+        picture, seen = face.picture, face.sighting
+        left, right, nose = seen.keypoints[:3]
+        turn = frame(_CENTRED, seen.keypoints)
+        inner = picture.patches(np.array([seen.keypoints.mean()]), turn, 1j * turn, 48, samples=2)
+        # A network bears twice the turn, so the limit comes only at a full profile.
+        yaw = float(((nose - (left + right) / 2) / turn).real) / 40
+        covered = _covered(picture, seen.keypoints, turn)
+        return Conditions(seen.box[2], *tones(inner), yaw, seen.confidence, covered).stored()
+
+    def describe(self, face: PlacedFace) -> np.ndarray:
+        scaling, network = self._scaling, self._network
+        pixels = _aligned(face)[..., :: -1 if scaling["bgr"] else 1].astype(np.float32)
+        pixels = (pixels - scaling["mean"]) / scaling["std"]
+        pixels = pixels if network.shape[2] == 3 else pixels.transpose(2, 0, 1)
+        vector = network.run(pixels, network.outputs[:1])[0].ravel()
+        if not np.isfinite(vector).all() or not 2 <= len(vector) < 2**16:
+            raise ModelError("the embedder's first output is not a vector of numbers")
+        return unit(vector)
+
+    def encode(self, descriptions: np.ndarray, conditions: np.ndarray) -> Encoding:
+        """The score is the plain cosine."""
+        none = np.zeros((*descriptions.shape[:-1], 1), np.float32)
+        return Encoding(descriptions.astype(np.float32), none[..., 0], none)
+
+
+def _aligned(face: PlacedFace) -> np.ndarray:
+    """The RGB square that the network sees."""
+    points = face.sighting.keypoints
+    right = frame(_CENTRED, points)
+    centre = points.mean() + right * ((SIDE - 1) * (0.5 + 0.5j) - ARCFACE_POINTS.mean())
+    return face.picture.warped(centre, right, SIDE, SIDE)
+
+
+def _covered(picture: Picture, keypoints: np.ndarray, turn: complex) -> float:
+    """Log-odds of a mask or of sunglasses, under which strangers match. A mask has far fewer edges
+    than the eyes, and dark lenses are far darker than the mouth and nose."""
+    left, right, _, *corners = keypoints
+    centres = np.array([left, right, np.mean(corners) - 6j * turn])
+    patches = picture.patches(centres, 2 * turn, 2j * turn, 14, samples=2).reshape(14, 3, 14)
+    edges = np.abs(np.diff(patches, axis=0)).mean(axis=(0, 2)) + 0.3
+    light = np.median(patches[3:-3, :, 2:-2], axis=(0, 2)) + 2
+    shares = edges[2] / edges[:2].mean() / _FLAT_MOUTH, light[:2].max() / light[2] / _DARK_EYES
+    return float(1.5 - 6 * np.log(min(shares)))

@@ -1,1 +1,0 @@
-"""The neural engine: a YuNet detector and an embedding network, both in ONNX."""

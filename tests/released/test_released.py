@@ -1,0 +1,80 @@
+"""What the first release wrote still opens and answers. `write_archive.py` made the archive."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors
+import safetensors.numpy
+
+import mien
+from mien.pipeline.stages import SHIPPED
+from mien.recognition.grouping.names import is_unnamed
+
+PAIR = "photos/collins0.jpg", "photos/collins2.jpg"
+
+
+@pytest.fixture(autouse=True)
+def _unpacked(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name("0.1.0.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    Path("people.db").chmod(0o600)
+
+
+def answer(name):
+    return json.loads(Path("answers.json").read_text())[name]
+
+
+def test_a_template_keeps_its_bytes_and_its_score():
+    stored = Path("collins.template").read_bytes()
+    assert mien.Template.from_bytes(stored).to_bytes() == stored
+    match = mien.verify(stored, PAIR[1])
+    assert match.verdict == "same"
+    assert match.score == pytest.approx(answer("verify")["score"], abs=0.01)
+
+
+def test_a_gallery_opens_whole_and_names_its_people(cli):
+    with mien.Gallery("people.db") as gallery:
+        people = [(person.name, person.photos) for person in gallery.people()]
+        assert people == [("Eileen Collins", 2), ("Grace Hopper", 1)]
+        assert [photo.crop[:2] for photo in gallery.photos("Eileen Collins")] == [b"\xff\xd8"] * 2
+        assert gallery.photos("Grace Hopper")[0].crop is None  # enrolled as a bare template
+        assert (gallery.check().damage, gallery.check().warnings) == ((), ())
+        assert not gallery.enroll("Eileen Collins", PAIR[0])[0].added
+        assert gallery.enroll("Grace Hopper", "photos/hopper1.jpg")[0].added
+    run = cli("identify", PAIR[1], "photos/hopper2.jpg", "--gallery", "people.db", "--json")
+    assert [r["faces"][0]["name"] for r in run.records] == ["Eileen Collins", "Grace Hopper"]
+
+
+def test_a_calibrated_model_gives_its_verdict_and_takes_the_stored_templates(cli):
+    with safetensors.safe_open("calibrated.partial", "np") as file:
+        header = file.metadata()  # with the hash of every stage, which reading checks
+    arrays = safetensors.numpy.load_file("calibrated.partial")
+    for stage, name in (("landmarks", "landmarks"), ("matcher", "matcher")):
+        shipped = safetensors.numpy.load_file(SHIPPED / f"{name}.safetensors")
+        arrays |= {key: array for key, array in shipped.items() if key.startswith(f"{stage}/")}
+    safetensors.numpy.save_file(arrays, "calibrated.mien", header)
+
+    (record,) = cli("verify", *PAIR, "--model", "calibrated.mien", "--json").records
+    assert record == pytest.approx(answer("calibrated"), abs=0.01)
+    engine = mien.Engine("calibrated.mien")
+    assert engine.verify(Path("collins.template").read_bytes(), PAIR[0]).score > 0.8
+    with mien.Gallery("people.db", engine) as gallery:
+        assert gallery.identify(PAIR[0])[0].candidates[0].name == "Eileen Collins"
+
+
+def test_corrected_folders_keep_every_correction(cli):
+    def crops():
+        return {path.as_posix() for path in Path("sorted").glob("*/*.jpg")}
+
+    before = crops()
+    run = cli("group", "photos", "--out", "sorted", "--json")
+    groups = {Path(r["path"]).stem: r["faces"][0]["group"] for r in run.records}
+    assert [groups[f"collins{n}"] for n in range(4)] == [*["Eileen Collins"] * 3, "Moved"]
+    assert is_unnamed(groups["hopper0"])
+    assert (groups["hopper2"], groups["hopper3"]) == (None, None)  # set aside, and deleted
+    assert crops() == before
+
+    enrolled = cli("enroll", "sorted", "--gallery", "new.db", "--json").records
+    assert sorted({record["name"] for record in enrolled}) == ["Eileen Collins", "Moved"]
