@@ -1,10 +1,13 @@
 """How every Numba kernel is compiled."""
 
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _waiting: list[Callable[[], None]] = []
@@ -16,11 +19,46 @@ def kernel(function: _Function) -> _Function:
     Kernels are serial and release the GIL, so that threads can share them. Numba's cache watches
     only a kernel's own file: a kernel must not call one from another file.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return cast(_Function, numba.njit(**options)(function))
+    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        compiled._cache = _HealingCache(function)  # where `cache=True` puts Numba's own
+    return cast(_Function, compiled)
+
+
+class _CheckedCode(caching.CompileResultCacheImpl):
+    """Machine code with a checksum: a hole in it would still unpickle, and crash when run."""
+
+    def reduce(self, result: Any) -> tuple[int, bytes]:
+        content = serialize.dumps(super().reduce(result))
+        return zlib.crc32(content), content
+
+    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
+        checksum, content = stored
+        if zlib.crc32(content) != checksum:
+            return None
+        return super().rebuild(context, pickle.loads(content))
+
+
+class _HealingCache(caching.FunctionCache):
+    """A file that cannot be read is a miss, and is written anew if it can be.
+
+    Unpickling a damaged file can raise any kind of exception.
+    """
+
+    _impl_class = _CheckedCode
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        try:
+            super().save_overload(signature, result)
+        except Exception:  # saving reads the index first, so start an empty one
+            with suppress(OSError):
+                self.flush()
+                super().save_overload(signature, result)
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:
