@@ -1,37 +1,102 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file so that it is either whole or untouched.
+
+The content goes to a hidden draft beside the file, which then takes its place. A kill leaves the
+draft behind, so each process sweeps a folder when it first writes there. A writer locks its draft,
+and the system frees the lock of a dead process. Locks may not reach other machines, and Windows has
+none that lasts through a rename: where no lock can tell, a draft is dead after a day.
+"""
 
 import os
+import platform
+import re
 import secrets
+import sys
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from mien.errors import MienError
+
+if sys.platform != "win32":
+    import fcntl
+
+_THIS_MACHINE = f".mien-{zlib.crc32(os.fsencode(platform.node())):08x}"
+_DRAFT = re.compile(r"(\.mien-[0-9a-f]{8})?\.[0-9a-f]{12}\.part")
+_DAY = 24 * 60 * 60
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[BinaryIO]:
     """A stream that takes `path`'s place once the `with` block has ended without an error.
 
-    Open it before a long job, so that an unwritable path fails at once. A `private` file is
-    readable by its owner only.
+    A `private` file is readable by its owner only.
     """
+    with _draft(path, 0o600 if private else 0o666) as (stream, target):
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+        if sys.platform == "win32":  # which cannot rename an open file
+            stream.close()
+        os.replace(stream.name, target)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Fail as `replacing` would, but before a long job. Only missing folders are made."""
+    with _draft(path, 0o600):
+        pass
+
+
+@contextmanager
+def _draft(path: str | os.PathLike[str], mode: int) -> Iterator[tuple[BinaryIO, Path]]:
+    """An open draft, and the file that `path` leads to."""
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise MienError(f"cannot write {path}: it is a folder or a device; give a file name")
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
-    mode = 0o600 if private else 0o666
     try:
+        if target.exists() and not target.is_file():
+            raise MienError(f"cannot write {path}: it is a folder or a device; give a file name")
         target.parent.mkdir(parents=True, exist_ok=True)
-        stream = open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+        _sweep(target.parent)
+        stream = _create_locked(target.parent, mode)
     except OSError as error:
         raise MienError(f"cannot write {path}: {error.strerror}") from None
     try:
         with stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, target)
+            yield stream, target
     finally:
-        draft.unlink(missing_ok=True)
+        Path(stream.name).unlink(missing_ok=True)
+
+
+def _create_locked(folder: Path, mode: int) -> BinaryIO:
+    while True:
+        draft = folder / f"{_THIS_MACHINE}.{secrets.token_hex(6)}.part"
+        stream = open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+        if sys.platform != "win32":
+            with suppress(OSError):  # a file system without locks refuses the sweep's too
+                fcntl.flock(stream, fcntl.LOCK_EX)
+        if draft.exists():
+            return stream
+        stream.close()  # it was swept in the instant before it was locked
+
+
+@cache
+def _sweep(folder: Path) -> None:
+    with suppress(OSError):  # a folder can take files and yet not be listed
+        for name in filter(_DRAFT.fullmatch, os.listdir(folder)):
+            with suppress(OSError):  # in use, gone, or another user's
+                _remove_if_dead(folder / name)
+
+
+def _remove_if_dead(draft: Path) -> None:
+    if draft.is_symlink() or not draft.is_file():
+        return
+    if sys.platform != "win32" and draft.name.startswith(_THIS_MACHINE):
+        with open(draft, "rb") as stream, suppress(OSError):  # the file system may have no locks
+            with suppress(BlockingIOError):  # the writer is alive
+                fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                draft.unlink()
+            return
+    if time.time() - draft.stat().st_mtime > _DAY:
+        draft.unlink()  # Windows refuses while the writer has it open
