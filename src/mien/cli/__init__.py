@@ -1,67 +1,27 @@
-"""The command line: parse, call, show. Each command imports what it needs when it runs."""
+"""The command line: parse, call, show."""
 
 import io
-import os
+import signal
 import sys
 
-import typer
-
-from mien.cli import bench, gallery, train
-from mien.cli.demo import demo
-from mien.cli.detect import detect
-from mien.cli.embed import embed
-from mien.cli.enroll import enroll
-from mien.cli.group import group
-from mien.cli.identify import identify
-from mien.cli.output import fail
-from mien.cli.serve import serve
-from mien.cli.verify import verify
-from mien.errors import MienError
-
-app = typer.Typer(
-    help="Are these two photos the same person? Offline face verification.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (demo, detect, verify, embed, enroll, identify, group, train.calibrate):
-    app.command()(command)
-app.command()(serve)
-app.add_typer(gallery.app, name="gallery")
-app.command("import")(train.import_)
-app.add_typer(train.app, name="train")
-app.add_typer(bench.app, name="bench")
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"mien {version('mien')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: bool = typer.Option(
-        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
-    ),
-) -> None:
-    pass
+from mien.cli.failures import TERMINATED, exit_for
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # As an exception, the signal lets drafts be removed and workers be stopped.
+    usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:
-        app(prog_name="mien")
-    except MienError as error:
-        fail(str(error))
-    except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        fail(f"{where}{error.strerror or error}")
-    except MemoryError:
-        fail("out of memory; try fewer --jobs")
+        from mien.cli.app import app  # here, since a broken installation is a failure too
+
+        try:
+            app(prog_name="mien")
+        finally:
+            if sys.stdout:  # output that cannot be written must decide the status
+                sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        exit_for(error)
+    finally:
+        signal.signal(signal.SIGTERM, usual)

@@ -2,18 +2,16 @@
 everything else to standard error."""
 
 import json
-import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from mien.batch import Batch
-from mien.batch.cluster import connect
+if TYPE_CHECKING:
+    from mien.batch import Batch
 
 DONE, NOT_SAME, NOTHING_DONE, SOME_FAILED = 0, 1, 2, 3
-_PIPE_CLOSED = 141  # as shells report it
 
 _DIRECTION_MARKS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -29,16 +27,8 @@ def printable(text: str) -> str:
     )
 
 
-def _print(line: str) -> None:
-    try:
-        print(line, flush=True)
-    except BrokenPipeError:  # the reader has had enough; status 1 would look like a verdict
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(_PIPE_CLOSED)
-
-
 def say(text: str = "") -> None:
-    _print(printable(text))
+    print(printable(text), flush=True)
 
 
 def note(text: str) -> None:
@@ -51,7 +41,7 @@ def fail(message: str) -> NoReturn:
 
 
 def say_json(record: dict[str, Any]) -> None:
-    _print(json.dumps(record, allow_nan=False))
+    print(json.dumps(record, allow_nan=False), flush=True)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -60,18 +50,25 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
+    class RaisingConsole(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit with status 1, which is a verdict here
+
     table = Table(*(Column(title, overflow="fold") for title in header), box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    RaisingConsole(width=None if sys.stdout.isatty() else 200).print(table)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def batch(jobs: int | None, scheduler: str | None = None) -> Batch:
+def batch(jobs: int | None, scheduler: str | None = None) -> "Batch":
     """A batch that shows a progress bar if a person is watching."""
+    from mien.batch import Batch
+    from mien.batch.cluster import connect
+
     if scheduler:
         note(f"Connecting to {scheduler}, and waiting for a worker.")
         connect(scheduler)  # fails before anything is written
