@@ -3,6 +3,7 @@
 import os
 import re
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -12,7 +13,7 @@ import numpy as np
 from mien.datasets.tables import read_table, read_text
 from mien.errors import DataError
 from mien.images import find_pictures
-from mien.images.folders import is_hidden
+from mien.images.folders import is_hidden, name_key
 
 _BOX = ("x", "y", "width", "height")
 
@@ -71,7 +72,19 @@ def read_marked(folder: Path, points: int | None = None) -> list[MarkedFace]:
     if not files:
         raise DataError(f"{folder}: expected pictures, each with a .pts file of the same name")
     pictures = {Path(path).with_suffix(""): path for path in find_pictures([folder], ["*.pts"])}
-    return with_pictures(files, [pictures.get(path.with_suffix("")) for path in files], points)
+    alike = defaultdict(list)
+    for stem, picture in pictures.items():
+        alike[stem.parent, name_key(stem.name)].append(picture)
+
+    def picture_of(file: Path) -> str | None:
+        if exact := pictures.get(file.with_suffix("")):
+            return exact
+        fitting = alike[file.parent, name_key(file.stem)]
+        if len(fitting) > 1:
+            raise DataError(f"{file}: could belong to {' or '.join(fitting)}; rename one")
+        return fitting[0] if fitting else None
+
+    return with_pictures(files, [picture_of(file) for file in files], points)
 
 
 def with_pictures(
@@ -89,7 +102,7 @@ def with_pictures(
         if picture is None:
             raise DataError(f"{path}: there is no picture of the same name")
         check_count(path, shape, points)
-        box = boxes[path.parent].get(os.path.basename(picture).casefold())
+        box = boxes[path.parent].get(name_key(os.path.basename(picture)))
         faces.append(MarkedFace(picture, shape, box))
     return faces
 
@@ -109,7 +122,7 @@ def _read_boxes(folder: Path) -> dict[str, tuple[float, ...]]:
             box = (0, 0, 0, 0)
         if min(box[2:]) <= 0:
             raise DataError(f"{path}, line {line}: expected x, y and a positive width and height")
-        if boxes.setdefault(PureWindowsPath(row["image"]).name.casefold(), box) != box:
+        if boxes.setdefault(name_key(PureWindowsPath(row["image"]).name), box) != box:
             raise DataError(f"{path}, line {line}: a second box for {row['image']}")
     return boxes
 

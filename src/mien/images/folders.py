@@ -1,6 +1,8 @@
 """Finding the pictures among files and folders."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePath
@@ -21,14 +23,13 @@ def find_pictures(
 
     In a folder, hidden files, `@eaDir` and non-pictures are passed over. A file that is named like
     a picture is kept even if it is none, and so is a folder that cannot be listed, so that the
-    damage is reported when they are opened. `exclude` holds shell patterns, matched in any letter
-    case against a name or the last parts of a path.
+    damage is reported when they are opened. `exclude` holds shell patterns, matched by their
+    `name_key` against a name or the last parts of a path.
     """
-    patterns = [PurePath(pattern).as_posix().casefold() for pattern in exclude]
+    patterns = [name_key(PurePath(pattern).as_posix()) for pattern in exclude]
 
     def excluded(path: str) -> bool:
-        text = PurePath(path).as_posix().casefold()
-        parts = text.split("/")
+        parts = name_key(PurePath(path).as_posix()).split("/")
         return any(
             fnmatchcase("/".join(parts[-pattern.count("/") - 1 :]), pattern) for pattern in patterns
         )
@@ -57,6 +58,13 @@ def find_pictures(
         elif not excluded(path):
             found.append(path)
     return found
+
+
+def name_key(name: str) -> str:
+    """What is equal for names that people take for the same: in any letter case, with any kind of
+    space, and with an "ë" as one character (as typed) or as two (as macOS stores it)."""
+    folded = unicodedata.normalize("NFD", name).casefold()
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", folded))
 
 
 def is_hidden(name: str) -> bool:
