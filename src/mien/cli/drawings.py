@@ -1,13 +1,14 @@
-"""Writing the pictures that commands draw, never over a user's photo."""
+"""Writing the pictures that commands draw, never over a user's file."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from mien.cli.output import fail, note
-from mien.errors import PictureError
+from mien.errors import MienError, PictureError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -15,29 +16,69 @@ if TYPE_CHECKING:
 DRAWN = ".faces.jpg"
 
 
-def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Path]:
-    """For each picture a file in `folder` that is neither another's nor one of the pictures."""
+class Drawing(NamedTuple):
+    """Where a photo's drawing goes, and the JPEG comment by which a later run knows it."""
+
+    path: Path
+    mark: bytes
+
+
+def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawing]:
+    """For each picture its own earlier drawing in `folder`, or else a name that no file has."""
+    from mien.images.folders import name_key
+
     if folder is None:
         return {}
     folder.mkdir(parents=True, exist_ok=True)
-    taken = {os.path.basename(path).casefold() for path in paths}
+    present = sorted(os.listdir(folder))
+    given = {name_key(os.path.basename(path)) for path in paths}
+    taken = given | set(map(name_key, present))
+    names = {
+        _mark_in(folder / name): name
+        for name in present
+        if name.endswith(DRAWN) and name_key(name) not in given
+    }
     targets, numbers = {}, dict[str, int]()
-    for path in dict.fromkeys(paths):
-        stem = Path(path).stem[:60]
-        name = stem + DRAWN
-        while name.casefold() in taken:
-            numbers[stem] = numbers.get(stem, 1) + 1
-            name = f"{stem}-{numbers[stem]}{DRAWN}"
-        taken.add(name.casefold())
-        targets[path] = folder / name
+    for path in paths:
+        mark = _mark_of(Path(path))
+        if mark not in names:
+            stem = Path(path).stem[:60]
+            name = stem + DRAWN
+            while name_key(name) in taken:
+                numbers[stem] = numbers.get(stem, 1) + 1
+                name = f"{stem}-{numbers[stem]}{DRAWN}"
+            taken.add(name_key(name))
+            names[mark] = name
+        targets[path] = Drawing(folder / names[mark], mark)
     return targets
 
 
-def save_drawing(image: "Image", path: Path) -> None:
+def save_drawing(image: "Image", target: Drawing) -> None:
     from mien.storage import replacing
 
-    with replacing(path) as file:
-        image.save(file, "JPEG", quality=90)
+    with replacing(target.path) as file:
+        image.save(file, "JPEG", quality=90, comment=target.mark)
+        if os.path.lexists(target.path) and _mark_in(target.path) != target.mark:
+            raise MienError(f"{target.path} was written by something else meanwhile; run again")
+
+
+def _mark_of(photo: Path) -> bytes:
+    """A hash, since drawings get shared and paths are private. The size and time tell apart the
+    photos that one path holds in turn, as on a camera's card."""
+    identity: list[object] = [os.path.realpath(photo.parent), photo.name]
+    with suppress(OSError):  # reported when the photo is opened
+        status = photo.stat()
+        identity += [status.st_size, status.st_mtime_ns]
+    return f"mien {hashlib.sha256(ascii(identity).encode()).hexdigest()}".encode()
+
+
+def _mark_in(drawing: Path) -> bytes | None:
+    from mien.images.decoding import open_file
+
+    if os.path.isfile(drawing):  # a pipe would block
+        with suppress(PictureError), open_file(drawing) as image:
+            return image.info.get("comment")
+    return None
 
 
 def check_picture_output(path: Path) -> None:
