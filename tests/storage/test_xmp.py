@@ -13,6 +13,10 @@ from mien.storage.xmp import read_regions, sidecar_path, write_regions
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 BOX, OTHER = (9.5, 9.5, 30, 20), (60, 40, 20, 20)
 STORED_MARK = np.s_[16:32, 8:40]  # of 120 × 80
+PREFIXES = (
+    'xmlns:r="http://www.metadataworkinggroup.com/schemas/regions/" '
+    'xmlns:a="http://ns.adobe.com/xmp/sType/Area#" xmlns:dc="http://purl.org/dc/elements/1.1/"'
+)
 
 
 def marked(path, orientation=1, **options):
@@ -129,8 +133,18 @@ def test_a_sidecar_keeps_unknown_properties_and_its_permissions(photo):
     assert sidecar.stat().st_mode & 0o777 == 0o640
 
 
-@pytest.mark.parametrize("content", ["<x:xmpmeta", "notes", packet("<my:a>type=Bag b</my:a>")])
-def test_a_sidecar_that_cannot_be_kept_whole_is_left_alone(photo, content):
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<x:xmpmeta",
+        "notes",
+        "<notes/>",
+        '<!DOCTYPE x [<!ENTITY name "Eve">]>' + packet("<my:a>&name;</my:a>"),
+        packet(f"<r:Regions {PREFIXES}>some text</r:Regions>"),
+        packet(f"<dc:subject {PREFIXES} rdf:parseType='Resource'><my:a>b</my:a></dc:subject>"),
+    ],
+)
+def test_a_sidecar_that_is_not_valid_is_left_alone(photo, content):
     sidecar_path(photo).write_text(content)
     assert read_regions(photo) == []
     with pytest.raises(DataError, match="left as it is"):
@@ -151,14 +165,66 @@ def test_a_missing_photo_is_an_error(tmp_path):
         read_regions(tmp_path / "none.jpg")
 
 
-def test_other_prefixes_are_read_and_never_garbled(photo):
-    sidecar = write_regions(photo, [("Ada", BOX)])
-    usual = sidecar.read_text()
-    odd = usual.replace("mwg-rs", "r").replace("stArea", "a")
-    sidecar.write_text(odd)
-    assert read_regions(photo) == [("Ada", pytest.approx(BOX, abs=0.01))]
-    with pytest.raises(DataError, match="left as it is"):
-        write_regions(photo, [("Bo", OTHER)])
-    sidecar.write_text(usual)
-    write_regions(photo, [("Bo", OTHER)])
-    assert [name for name, _ in read_regions(photo)] == ["Ada", "Bo"]
+AREA_ATTRIBUTES = 'a:x="0.2" a:y="0.25" a:w="0.25" a:h="0.25"'
+AREA_ELEMENTS = "<a:x>0.2</a:x><a:y>0.25</a:y><a:w>0.25</a:w><a:h>0.25</a:h>"
+AREA_BOX = (8.5, 9.5, 30, 20)
+ITEMS = {
+    "attributes": '<rdf:li><rdf:Description r:Name="{name}" r:Type="Face">'
+    f"<r:Area {AREA_ATTRIBUTES}/></rdf:Description></rdf:li>",
+    "resources": '<rdf:li rdf:parseType="Resource"><r:Name>{name}</r:Name><!-- note -->'
+    f'<r:Area rdf:parseType="Resource">{AREA_ELEMENTS}</r:Area></rdf:li>',
+    "descriptions": "<rdf:li><rdf:Description><r:Name>{name}</r:Name>"
+    f"<r:Area><rdf:Description>{AREA_ELEMENTS}</rdf:Description></r:Area>"
+    "</rdf:Description></rdf:li>",
+}
+
+
+def with_region(item):
+    """Unusual prefixes, and the regions and a lone keyword in a second description."""
+    return packet(
+        "<my:note>type=Bag é</my:note></rdf:Description>"
+        f'<rdf:Description rdf:about="" {PREFIXES} dc:subject="sea">'
+        '<r:Regions rdf:parseType="Resource">'
+        f"<r:RegionList><rdf:Seq>{item}</rdf:Seq></r:RegionList></r:Regions>"
+    )
+
+
+@needs_exiftool
+@pytest.mark.parametrize("old_name", ["Zoë", ""])
+@pytest.mark.parametrize("form", ITEMS)
+def test_each_form_of_rdf_is_read_and_added_to(photo, form, old_name):
+    sidecar = sidecar_path(photo)
+    sidecar.write_text(with_region(ITEMS[form].format(name=old_name)), "utf-8")
+    assert read_regions(photo) == ([(old_name, AREA_BOX)] if old_name else [])
+    write_regions(photo, [("Ada", BOX), ("Bo", OTHER)])
+    names = [old_name or "Ada", "Bo"]
+    assert [name for name, _ in read_regions(photo)] == names
+    (found,) = tags(sidecar)
+    first, second = found["RegionInfo"]["RegionList"]
+    assert [first["Name"], second["Name"]] == names
+    assert first["Area"] == {"X": 0.2, "Y": 0.25, "W": 0.25, "H": 0.25}
+    assert found["Subject"] == (["sea", "Bo"] if old_name else ["sea", "Ada", "Bo"])
+    assert found["Note"] == "type=Bag é"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_a_wrapped_and_padded_packet_is_read_in_each_encoding(photo, encoding):
+    body = with_region(ITEMS["attributes"].format(name="Zoë"))
+    wrapped = f'<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>{body} <?xpacket end="w"?>'
+    sidecar_path(photo).write_text(f"{wrapped}\n\0", encoding)
+    assert read_regions(photo) == [("Zoë", AREA_BOX)]
+    assert write_regions(photo, [("Bo", OTHER)]).read_text("utf-8").count("<?xpacket") == 2
+    assert [name for name, _ in read_regions(photo)] == ["Zoë", "Bo"]
+
+
+def test_a_name_is_read_without_its_qualifiers(photo):
+    item = ITEMS["resources"].replace("<r:Name>", '<r:Name rdf:parseType="Resource">')
+    name = "<dc:source>guess</dc:source><rdf:value>Ada</rdf:value>"
+    sidecar_path(photo).write_text(with_region(item.format(name=name)), "utf-8")
+    assert read_regions(photo) == [("Ada", AREA_BOX)]
+
+
+def test_damaged_embedded_metadata_does_not_keep_a_sidecar_from_being_written(tmp_path):
+    marked(tmp_path / "a.jpg", xmp=b"<x:xmpmeta")
+    write_regions(tmp_path / "a.jpg", [("Ada", BOX)])
+    assert read_regions(tmp_path / "a.jpg") == [("Ada", pytest.approx(BOX, abs=0.01))]

@@ -5,6 +5,7 @@ is applied. Here, as everywhere in mien, a box is x, y, width and height in upri
 """
 
 import glob
+import json
 import os
 import re
 import shutil
@@ -13,11 +14,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
-from xml.etree import ElementTree
+from typing import Any, Self
 
-import exiv2
 import numpy as np
+from lxml import etree
+from lxml.etree import _Element
 from PIL import ExifTags
 
 from mien.errors import DataError
@@ -28,21 +29,29 @@ from mien.storage import replacing
 Box = tuple[float, float, float, float]
 FilePath = str | os.PathLike[str]
 
-_REGIONS = "Xmp.mwg-rs.Regions"
-_LIST = f"{_REGIONS}/mwg-rs:RegionList"
-_DIMENSIONS = f"{_REGIONS}/mwg-rs:AppliedToDimensions"
-_KEYWORDS = {
-    "Xmp.dc.subject": ("", exiv2.TypeId.xmpBag),
-    "Xmp.iptcExt.PersonInImage": ("", exiv2.TypeId.xmpBag),
-    "Xmp.lr.hierarchicalSubject": ("People|", exiv2.TypeId.xmpBag),
-    "Xmp.digiKam.TagsList": ("People/", exiv2.TypeId.xmpSeq),
+_NAMESPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
+    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
+    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+    "lr": "http://ns.adobe.com/lightroom/1.0/",
+    "digiKam": "http://www.digikam.org/ns/1.0/",
 }
-_ITEM = re.compile(r"[^/]+/RegionList\[(\d+)\]")
+_KEYWORDS = {
+    "dc:subject": ("", "rdf:Bag"),
+    "Iptc4xmpExt:PersonInImage": ("", "rdf:Bag"),
+    "lr:hierarchicalSubject": ("People|", "rdf:Bag"),
+    "digiKam:TagsList": ("People/", "rdf:Seq"),
+}
+_EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_NAMESPACES["rdf"]}">
+<rdf:Description rdf:about=""/></rdf:RDF></x:xmpmeta>""".encode()
+# A structure's fields are attributes or children, of its own element or of descriptions in it.
+_HOLDER = "(. | rdf:Description)"
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-_FORMAT = exiv2.XmpParser.XmpFormatFlags.omitPacketWrapper
 _AS_IS = False, False, False
-_lock = threading.Lock()  # Exiv2's table of namespaces is global
-exiv2.LogMsg.setLevel(exiv2.LogMsg.Level.mute)
+_lock = threading.Lock()  # threads may add to the same sidecar
 
 
 def read_regions(path: FilePath) -> list[tuple[str, Box]]:
@@ -52,9 +61,9 @@ def read_regions(path: FilePath) -> list[tuple[str, Box]]:
     with suppress(OSError):
         packets.append(sidecar_path(path).read_bytes())
     found: list[tuple[str, Box]] = []
-    with _lock:
-        for packet in (*packets, photo.packet):
-            named = _named(_parse(packet) or exiv2.XmpData(), photo)
+    for packet in (*packets, photo.packet):
+        with suppress(_InvalidError):
+            named = [(name, box) for _, name, box in _faces(_parse(packet), photo) if name]
             found += [new for new in named if not any(same_face(new[1], old) for _, old in found)]
     return found
 
@@ -76,22 +85,18 @@ def write_regions(path: FilePath, regions: Sequence[tuple[str, Sequence[float]]]
     try:
         with _lock:
             old = sidecar.read_bytes() if os.path.lexists(sidecar) else b""
-            data = _parse(old) if old.strip() else _parse(photo.packet) or exiv2.XmpData()
-            if data is None:
-                raise DataError(f"{sidecar} is not valid XMP, and was left as it is")
+            rdf = _parse(old) if old.strip() else _parse(photo.packet, otherwise=_EMPTY)
             for name, box in new:
-                _add_face(data, photo, name, box)
-                _add_keywords(data, name)
-            failed, packet = exiv2.XmpParser.encode(data, _FORMAT)
-            content = packet.encode()
-            if failed or _parse(content) is None or not _values(old) <= _values(content):
-                raise DataError(
-                    f"{sidecar} holds metadata that would be lost; it was left as it is"
-                )
+                _add_face(rdf, photo, name, box)
+                _add_keywords(rdf, name)
+            etree.indent(document := rdf.getroottree(), " ")
             with replacing(sidecar, private=bool(old)) as file:
-                file.write(content)
+                file.write(etree.tostring(document, encoding="utf-8") + b"\n")
                 if old:
                     shutil.copymode(sidecar, file.name)
+    except _InvalidError:
+        source = sidecar if old.strip() else f"the metadata in {path}"
+        raise DataError(f"{source} is not valid XMP, and was left as it is") from None
     except OSError as error:
         raise DataError(f"cannot write {sidecar}: {error.strerror}") from None
     return sidecar
@@ -155,88 +160,113 @@ class _Photo:
         return np.r_[self.swapped(centre), self.swapped(ends[1] - ends[0])]
 
 
-def _parse(packet: bytes) -> exiv2.XmpData | None:
-    """By way of an empty picture, as the bindings have no decoder. Exiv2's own sidecar class would
-    also rewrite the Exif and IPTC properties."""
-    try:
-        holder = exiv2.ImageFactory.create(exiv2.ImageType.jpeg)
-        holder.setXmpPacket(packet.decode("utf-8-sig").strip("\0 \r\n"))
-    except (exiv2.Exiv2Error, UnicodeDecodeError):
-        return None
-    return holder.xmpData()
+class _InvalidError(Exception):
+    """Not XMP, or a property that mien must add to has a form that XMP does not give it."""
 
 
-def _values(packet: bytes) -> set[str]:
-    """A packet's texts, as another parser sees them: Exiv2 drops a few forms that XMP allows.
-    Letter case is left out, because it rightly changes that of language codes."""
-    found = set()
-    with suppress(ElementTree.ParseError):
-        for element in ElementTree.fromstring(packet.strip(b"\0 \r\n")).iter():
-            values = [v for key, v in element.items() if not key.endswith(("}xmptk", "}parseType"))]
-            found |= {text.strip().casefold() for text in (element.text or "", *values)}
-    return found - {""}
+def _parse(packet: bytes, otherwise: bytes = b"") -> _Element:
+    """The rdf:RDF element. XMP has the encodings of JSON, and no document type."""
+    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True)
+    with suppress(UnicodeError, etree.XMLSyntaxError, IndexError):
+        text = packet.decode(json.detect_encoding(packet)).strip("\0 \t\r\n")
+        root = etree.fromstring(text.encode(), parser)
+        if not root.getroottree().docinfo.doctype:
+            return _select(root, "//rdf:RDF")[0]
+    if otherwise:
+        return _parse(otherwise)
+    raise _InvalidError
 
 
-def _texts(data: exiv2.XmpData) -> dict[str, str]:
-    """The regions' values. Keys are without their fields' prefixes, which a file may choose."""
-    return {_bare(item.key()): item.toString() for item in data if item.key().startswith(_REGIONS)}
+def _faces(rdf: _Element, photo: _Photo) -> Iterator[tuple[_Element, str, Box]]:
+    """Each face region, with its name and box."""
+    for region in _select(rdf, "*/mwg-rs:Regions//mwg-rs:RegionList/*/rdf:li"):
+        with suppress(ValueError):
+            (place,) = _select(region, f"{_HOLDER}/mwg-rs:Area")
+            area = np.array([float(_value(place, f"stArea:{field}")) for field in "xywh"])
+            if _value(region, "mwg-rs:Type") in ("Face", "") and (abs(area - 0.5) <= 0.5).all():
+                yield region, _value(region, "mwg-rs:Name"), photo.box(area)
 
 
-def _bare(key: str) -> str:
-    return re.sub(r"/[^/:]+:", "/", key)
-
-
-def _count(texts: dict[str, str]) -> int:
-    return max((int(found[1]) for found in map(_ITEM.match, texts) if found), default=0)
-
-
-def _faces(data: exiv2.XmpData, photo: _Photo) -> Iterator[tuple[str, str, Box]]:
-    """Each face region's key, name and box."""
-    texts = _texts(data)
-    for number in range(1, _count(texts) + 1):
-        key = f"{_LIST}[{number}]/mwg-rs:"
-        item = _bare(key)
-        with suppress(KeyError, ValueError):
-            area = np.array([float(texts[f"{item}Area/{field}"]) for field in "xywh"])
-            if texts.get(f"{item}Type", "Face") == "Face" and (abs(area - 0.5) <= 0.5).all():
-                yield key, texts.get(f"{item}Name", "").strip(), photo.box(area)
-
-
-def _named(data: exiv2.XmpData, photo: _Photo) -> list[tuple[str, Box]]:
-    return [(name, box) for _, name, box in _faces(data, photo) if name]
-
-
-def _set(data: exiv2.XmpData, key: str, text: str) -> None:
-    data[key] = exiv2.XmpTextValue(f'type="" {text}')  # or a text's own "type=" would be parsed
-
-
-def _add_face(data: exiv2.XmpData, photo: _Photo, name: str, box: Sequence[float]) -> None:
+def _add_face(rdf: _Element, photo: _Photo, name: str, box: Sequence[float]) -> None:
     """Name the unnamed region at `box`, or add a region."""
-    for key, old, place in _faces(data, photo):
+    for region, old, place in _faces(rdf, photo):
         if not old and same_face(box, place):
-            _set(data, f"{key}Name", name)
+            (field := _field(region, "mwg-rs:Name")).clear()
+            field.text = name
             return
-    texts = _texts(data)
-    if not any(key.startswith(_bare(_DIMENSIONS)) for key in texts):
-        for field, value in zip(
-            ("w", "h", "unit"), (*photo.swapped(photo.upright), "pixel"), strict=True
-        ):
-            _set(data, f"{_DIMENSIONS}/stDim:{field}", str(value))
-    if not _count(texts):
-        if _LIST in data:
-            del data[_LIST]
-        data[_LIST] = exiv2.XmpTextValue('type="Bag"')
-    area = {f"Area/stArea:{f}": f"{v:.6f}" for f, v in zip("xywh", photo.area(box), strict=True)}
-    fields = {"Name": name, "Type": "Face", **area, "Area/stArea:unit": "normalized"}
-    for field, text in fields.items():
-        _set(data, f"{_LIST}[{_count(texts) + 1}]/mwg-rs:{field}", text)
+    regions = _field(rdf, "mwg-rs:Regions")
+    if not _select(regions, ".//mwg-rs:AppliedToDimensions"):
+        w, h = map(str, photo.swapped(photo.upright))
+        _add(_holder(regions), "mwg-rs:AppliedToDimensions", "stDim", w=w, h=h, unit="pixel")
+    item = _add(_array(_field(regions, "mwg-rs:RegionList"), "rdf:Bag"), "rdf:li")
+    region = _add(item, "rdf:Description", "mwg-rs", Name=name, Type="Face")
+    x, y, w, h = (f"{value:.6f}" for value in photo.area(box))
+    _add(region, "mwg-rs:Area", "stArea", x=x, y=y, w=w, h=h, unit="normalized")
 
 
-def _add_keywords(data: exiv2.XmpData, name: str) -> None:
+def _add_keywords(rdf: _Element, name: str) -> None:
     for key, (parent, kind) in _KEYWORDS.items():
-        value = data[key].value() if key in data else exiv2.XmpArrayValue(kind)
-        words = list(value) if isinstance(value, exiv2.XmpArrayValue) else [str(value)]
+        words = _array(_field(rdf, key), kind)
         # The separator of a hierarchy has no escape, and would split the name.
         word = parent + name.replace(parent[-1], "-") if parent else name
-        if word not in words:
-            data[key] = exiv2.XmpArrayValue([*filter(None, words), word], kind)
+        if word.strip() not in map(str.strip, _select(words, "rdf:li//text()")):
+            _add(words, "rdf:li").text = word
+
+
+def _select(node: _Element, path: str) -> Any:
+    return node.xpath(path, namespaces=_NAMESPACES)
+
+
+def _value(struct: _Element, name: str) -> str:
+    """A field's text. One that has qualifiers keeps it in rdf:value."""
+    field = f"({_HOLDER}/{name} | {_HOLDER}/@{name})"
+    qualified = _select(struct, f"string({field}//rdf:value | {field}//@rdf:value)")
+    return (qualified or _select(struct, f"string({field})")).strip()
+
+
+def _tag(name: str) -> str:
+    prefix, local = name.split(":")
+    return f"{{{_NAMESPACES[prefix]}}}{local}"
+
+
+def _add(parent: _Element, name: str, prefix: str = "rdf", **fields: str) -> _Element:
+    """A new element, with `fields` as attributes in the namespace of `prefix`."""
+    used = {key: _NAMESPACES[key] for key in (name.split(":")[0], prefix)}
+    new = {key: uri for key, uri in used.items() if uri not in parent.nsmap.values()}
+    attributes = {_tag(f"{prefix}:{key}"): text for key, text in fields.items()}
+    return etree.SubElement(parent, _tag(name), attributes, new)
+
+
+def _holder(struct: _Element) -> _Element:
+    """Give a structure the one form that takes both attributes and elements: a description."""
+    if not _select(struct, "rdf:Description"):
+        if _select(struct, "text()[normalize-space()] | rdf:* | @rdf:resource"):
+            raise _InvalidError
+        fields = list(struct)
+        struct.attrib.pop(_tag("rdf:parseType"), None)
+        etree.SubElement(struct, _tag("rdf:Description"), struct.attrib).extend(fields)
+        struct.attrib.clear()
+    return _select(struct, "rdf:Description")[0]
+
+
+def _field(struct: _Element, name: str) -> _Element:
+    """A field as an element, even if it was an attribute or missing."""
+    first = _holder(struct)
+    holder, *_ = _select(struct, f"*[{name} or @{name}]") or [first]
+    if (element := holder.find(_tag(name))) is None:
+        element = _add(holder, name)
+        element.text = holder.attrib.pop(_tag(name), None)
+    return element
+
+
+def _array(element: _Element, kind: str) -> _Element:
+    """The node that holds an array's items. A lone text becomes the first."""
+    if found := _select(element, "rdf:Bag | rdf:Seq | rdf:Alt"):
+        return found[0]
+    if _select(element, "* | @*[name() != 'xml:lang']"):
+        raise _InvalidError
+    lone, element.text, element[:] = _select(element, "string()"), None, []
+    items = _add(element, kind)
+    if lone.strip():
+        _add(items, "rdf:li").text = lone
+    return items
