@@ -6,10 +6,8 @@ from math import ceil, factorial
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 from numba.cpython.unsafe import tuple as tuples
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from mien.features.cell_blocks import CellBlocks, cell_blocks
 from mien.jit import kernel
@@ -328,29 +326,6 @@ def _bits(value: Any) -> np.int32:
     return np.float32(value).view(np.int32)
 
 
-@intrinsic
-def _add_pair(_: Any, pairs: Any, index: Any, pair: Any, factor: Any) -> Any:
-    """Add `factor` times `pair` to the `index`th two floats of `pairs`, as one vector.
-
-    Numba vectorises only loops, and would load, add and store each float by itself.
-    """
-
-    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), 2)
-        terms = factors = vector(None)
-        for lane in range(2):
-            place = ir.IntType(32)(lane)
-            terms = builder.insert_element(terms, builder.extract_value(values[2], lane), place)
-            factors = builder.insert_element(factors, values[3], place)
-        data = context.make_array(pairs)(context, builder, values[0]).data
-        address = builder.gep(builder.bitcast(data, vector.as_pointer()), [values[1]])
-        product = builder.fmul(terms, factors, flags=["fast"])
-        total = builder.fadd(builder.load(address, align=4), product, flags=["fast"])
-        builder.store(total, address, align=4)
-
-    return types.void(pairs, index, pair, factor), build
-
-
 @kernel
 def _histograms(
     image: np.ndarray,
@@ -370,6 +345,7 @@ def _histograms(
     """`counts` has tuples as long as there are moments and bins, which makes those constants."""
     moments, bins = len(counts[0]), len(counts[1])
     runs, pixels, weights, blocks, _ = plan
+    sums = pairs.reshape(-1).view(np.complex64)  # each bin's two sums as one number
     zero, mask = np.float32(0), 1
     while mask < bins - 1:
         mask = 2 * mask + 1
@@ -399,7 +375,8 @@ def _histograms(
             for moment in range(moments):
                 vote = np.uint32(votes[_u(moment * _RUN) + x])
                 at = room + _u(moment * bins) + _u(vote & mask)
-                _add_pair(pairs, at, pair, vote.view(np.float32))  # type: ignore[call-arg]
+                magnitude = vote.view(np.float32)
+                sums[at] += complex(pair[0] * magnitude, pair[1] * magnitude)
 
         for block in range(runs[run, 1], runs[run + 1, 1]):
             room, first, second = blocks[block, 0], blocks[block, 1], blocks[block, 2]
