@@ -3,6 +3,10 @@
 All columns are transformed at once, with their real and imaginary parts in rows of their own, so
 that every inner loop vectorises. One transposition lies between the two axes, so a spectrum comes
 out transposed, and the picture that is made from it upright again.
+
+With SciPy's FFT in its place (complex64, all bands in one call, in place, the spectrum folded for
+subsampled bands), `BlockStatistics` of a 128 × 128 picture takes 0.39 ms instead of 0.20 on one
+core of an AMD EPYC, and 0.32 ms with a kernel for the products. SciPy's transforms alone take 0.18.
 """
 
 from functools import lru_cache
