@@ -26,6 +26,9 @@ def visit(browser):
     """Open a server's page at phone width. It must raise no error and load nothing from outside."""
     page, faults = browser.new_page(viewport={"width": 360, "height": 740}), []
     page.on("pageerror", faults.append)
+    # Playwright starts to intercept file choosers with the first listener, but does not wait for
+    # that. A key press just after `expect_file_chooser` can beat it, and the chooser is lost.
+    page.on("filechooser", lambda _: None)
 
     def log(line):  # a breach of the Content-Security-Policy is logged as an error
         if line.type == "error" and "status of 4" not in line.text:
