@@ -3,15 +3,27 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mien.errors import MienError
 
-_function: Callable[[Any], Any]  # in a worker process
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+_MOST_ON_WINDOWS = 61  # it waits for 63 handles at most, and the pool needs two itself
+# The workers already fill the cores.
+_ONE_BLAS_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+# In a worker process.
+_function: Callable[[Any], Any]
+_unwanted: "Connection"
 
 
 class Pool(NamedTuple):
@@ -23,7 +35,10 @@ class Pool(NamedTuple):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, by its affinity and its container's quota."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 @contextmanager
@@ -37,35 +52,41 @@ def on_threads(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
 
 @contextmanager
 def on_processes(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
-    """Spawned, which works on every system and beside threads."""
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
+    """The function, with the model that it holds, travels to each worker once.
+
+    Workers watch two pipes that carry nothing. This process closes one when it wants no more
+    results, and the system closes the other if this process is killed.
+    """
+    from multiprocessing import Pipe
 
     import cloudpickle
+    from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start, (cloudpickle.dumps(function),))
+    if sys.platform == "win32":
+        jobs = min(jobs, _MOST_ON_WINDOWS)
+    (unwanted, wanted), (orphaned, alive) = Pipe(duplex=False), Pipe(duplex=False)
+    shipped = cloudpickle.dumps(function), unwanted, orphaned
+    pool = ProcessPoolExecutor(jobs, initializer=_start, initargs=shipped, env=_ONE_BLAS_THREAD)
     try:
-        yield Pool(lambda items: pool.submit(_apply, items), jobs, 8)
+        with unwanted, orphaned, alive, pool, wanted:  # closed from right to left
+            yield Pool(lambda items: pool.submit(_apply, items), jobs, 8)
     except BrokenExecutor:
         raise MienError("a worker process died; it may lack memory, so try fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
-def _start(function: bytes) -> None:
+def _start(function: bytes, unwanted: "Connection", orphaned: "Connection") -> None:
     """Ctrl+C is the parent's to handle, and a worker must not outlive it."""
-    from multiprocessing import parent_process
 
     def follow() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
+        with suppress(EOFError, OSError):
+            orphaned.recv_bytes()
+        os._exit(1)
 
-    global _function
+    global _function, _unwanted
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
-    _function = pickle.loads(function)
+    _function, _unwanted = pickle.loads(function), unwanted
 
 
 def _apply(items: Sequence[Any]) -> list[Any]:
-    return [_function(item) for item in items]
+    return [_function(item) for item in items if not _unwanted.poll()]
