@@ -79,6 +79,8 @@ class Batch:
             yield function(items[0])  # compiles the kernels once, and not in every process
             items = items[1:]
             opening = on_processes(min(self._jobs, 2 * len(items) // _MANY + 1), function)
+        elif len(items) <= 2:  # counting cores imports loky, which would slow `mien verify A B`
+            opening = on_threads(self.jobs or 2, function)
         else:
             opening = on_threads(self._jobs, function)
         pending: deque[Any] = deque()
