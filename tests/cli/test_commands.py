@@ -152,3 +152,23 @@ def test_a_gallery_check_notices_one_face_under_two_names(cli, photos, tmp_path)
         cli("enroll", "--name", name, photos / "hopper.jpg", "--gallery", tmp_path / "db")
     (health,) = cli("gallery", "check", "--gallery", tmp_path / "db", "--json").records
     assert "Ada and Eve" in health["warnings"][0]
+
+
+def test_embed_replaces_its_own_file_and_no_other(cli, photos, tmp_path):
+    own, other = tmp_path / "own.npz", tmp_path / "other.npz"
+    np.savez(other, paths=["mine"], templates=[1])
+    before = other.read_bytes()
+    assert [cli("embed", photos, "-o", path).status for path in (own, own, other)] == [0, 0, 2]
+    assert other.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("option", "name"), [("--report", "table.csv"), ("--crops", "person 0/0.png")]
+)
+def test_a_benchmark_replaces_its_own_files_and_no_others(cli, people, tmp_path, option, name):
+    mine = tmp_path / "mine" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    folders = tmp_path / "mine", tmp_path / "new", tmp_path / "new"
+    assert [cli("bench", "verify", people, option, path).status for path in folders] == [2, 0, 0]
+    assert mine.read_text() == "mine"

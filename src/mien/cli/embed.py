@@ -1,5 +1,6 @@
 """`mien embed`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ def embed(
 ) -> None:
     """Write a template for each face to a NumPy file."""
     from mien.pipeline.template_file import TemplateFile, is_template_file
-    from mien.storage import replacing
+    from mien.storage import check_writable, replacing
 
     if output.suffix.lower() != ".npz":
         fail(f"-o {output}: the name must end in .npz")
@@ -33,19 +34,19 @@ def embed(
         fail(f"{output} exists and is not from mien embed; give another name")
     engine, found = inputs.engine(model), inputs.pictures(paths, exclude)
     results, table, faceless = Results(as_json), TemplateFile(engine.model.id), 0
+    check_writable(output)
+    detect = partial(engine.detect, cropped=cropped)
+    done = batch(jobs, scheduler).attempt(detect, found, "Embedding")
+    for path, faces in zip(found, done, strict=True):
+        if isinstance(faces, MienError):
+            results.error({"path": path}, str(faces), path)
+            continue
+        table.add(path, faces)
+        faceless += not faces
+        results.add({"path": path, "faces": [{"box": face.box} for face in faces]})
+    if not results.done:
+        results.finish()  # and an earlier file stays
     with replacing(output, private=True) as file:
-        done = batch(jobs, scheduler).attempt(
-            lambda p: engine.detect(p, cropped=cropped), found, "Embedding"
-        )
-        for path, faces in zip(found, done, strict=True):
-            if isinstance(faces, MienError):
-                results.error({"path": path}, str(faces), path)
-                continue
-            table.add(path, faces)
-            faceless += not faces
-            results.add({"path": path, "faces": [{"box": face.box} for face in faces]})
-        if not results.done:
-            results.finish()  # and an earlier file stays
         table.write(file)
     without = f"; {faceless:,} showed no face" if faceless else ""
     source = count(results.done, "picture")

@@ -204,7 +204,8 @@ def _write(
 
     if output.is_file() and output.stat().st_size and not is_model_file(output):
         fail(f"{output} exists and is not a model; give another name")
+    storage.check_writable(output)
+    new = train(base)
     with storage.replacing(output) as file:
-        new = train(base)
         file.write(storage.encode(new if stage_only else replaced(base, new)))
     note(f"Wrote {output}" + ("" if stage_only else f"; use it with --model {output}"))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mien.storage import replacing
+from mien.errors import DataError
+from mien.storage import check_writable, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_REPORT_FILE = re.compile(
+    r"table\.md|(table|scores|errors|match-rank)\.csv"
+    r"|(roc|histograms|curves|match-rank|pyramid|fits-.*|modes-.*)\.png"
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,16 @@ def tables(rows: Sequence[Row]) -> Iterator[tuple[str, list[str], list[list[str]
             for row in some
         ]
         yield section, header, cells, list(dict.fromkeys(row.note for row in some if row.note))
+
+
+def check_report_folder(folder: Path) -> None:
+    """A report may replace an earlier one, but no other file that has one of its names."""
+    table = folder / "table.csv"
+    check_writable(table)
+    if table.is_file() and table.read_bytes().startswith(b"dataset,protocol,method,"):
+        return
+    if taken := [path for path in folder.iterdir() if _REPORT_FILE.fullmatch(path.name.lower())]:
+        raise DataError(f"{taken[0]} is not from a report of mien; give another folder")
 
 
 def write_tables(rows: Sequence[Row], folder: Path) -> None:

@@ -22,12 +22,10 @@ from lxml.etree import _Element
 from PIL import ExifTags
 
 from mien.errors import DataError
-from mien.images.decoding import open_file
+from mien.images.boxes import Box, same_face
+from mien.images.decoding import FilePath, open_file
 from mien.images.picture import TURNS
 from mien.storage import replacing
-
-Box = tuple[float, float, float, float]
-FilePath = str | os.PathLike[str]
 
 _NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -113,13 +111,6 @@ def sidecar_path(path: FilePath) -> Path:
     namesakes = photo.parent.glob(f"{glob.escape(photo.stem)}.*")
     owners = [p for p in namesakes if p.stem == photo.stem and p.suffix.lower() != ".xmp"]
     return existing if len(owners) == 1 else own[0]
-
-
-def same_face(a: Sequence[float], b: Sequence[float]) -> bool:
-    """Whether each box holds the other's centre: programs cut the same face very differently."""
-    return all(
-        abs(a[i] + a[i + 2] / 2 - b[i] - b[i + 2] / 2) < min(a[i + 2], b[i + 2]) / 2 for i in (0, 1)
-    )
 
 
 @dataclass(frozen=True)

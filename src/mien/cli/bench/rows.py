@@ -20,10 +20,10 @@ Report = Annotated[
 
 def show_rows(rows: Iterable["Row"], as_json: bool, report: Path | None) -> None:
     """Print JSON as each row comes, or tables at the end, and write the report's tables."""
-    from mien.evaluation.table import tables, write_tables
+    from mien.evaluation.table import check_report_folder, tables, write_tables
 
     if report:
-        report.mkdir(parents=True, exist_ok=True)  # fail before the long run
+        check_report_folder(report)
     done = []
     for row in rows:
         done.append(row)

@@ -15,6 +15,7 @@ from mien.datasets.landmark_splits import LandmarkSplit
 from mien.datasets.landmarks import find_files, read_pts
 from mien.errors import DataError
 from mien.images import Picture
+from mien.images.folders import name_key
 from mien.landmarks import AppearanceModel, Fit
 from mien.landmarks.scheme import POINTS
 from mien.pipeline.stages import fitter_of, read_stages
@@ -71,11 +72,11 @@ def predicted(folder: Path, split: LandmarkSplit) -> Outcome:
     """
     files = defaultdict(list)
     for path in find_files(folder, ".pts"):
-        files[path.stem.casefold()].append(path)
+        files[name_key(path.stem)].append(path)
     chosen: list[Path] = []
     for face in split.test:
         picture = Path(face.path)
-        named = files[picture.stem.casefold()]
+        named = files[name_key(picture.stem)]
         if not named:
             raise DataError(f"{folder}: no {picture.stem}.pts for the test picture {picture}")
         shared = [_shared_folders(path, picture) for path in named]

@@ -13,6 +13,7 @@ from mien.datasets.pair_protocols import Training
 from mien.errors import DataError, MienError
 from mien.evaluation.verify.benchmark import PairBenchmark, PairResult
 from mien.evaluation.verify.thesis import Recipe, decided, fold_components, recipe_result
+from mien.images.folders import name_key
 
 _SECTION = "Your own"
 
@@ -88,7 +89,7 @@ def read_features(file: Path, photos: list[str]) -> np.ndarray:
 
 def _endings(path: str) -> list[tuple[str, ...]]:
     """Longest first, and without the suffix, which an exported crop does not share."""
-    pure = PureWindowsPath(path.casefold())
+    pure = PureWindowsPath(name_key(path))
     parts = (*pure.parent.parts, pure.stem)
     return [parts[start:] for start in range(len(parts))]
 

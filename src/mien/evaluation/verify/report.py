@@ -3,17 +3,21 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from sklearn.metrics import roc_curve
 
-from mien.errors import MienError
+from mien.errors import MienError, PictureError
 from mien.evaluation.table import write_csv, write_figure
-from mien.evaluation.verify.benchmark import PairBenchmark, PairResult
+from mien.evaluation.verify.benchmark import CROP, PairBenchmark, PairResult
+from mien.images.decoding import open_file
+from mien.storage import replacing
 
 
 def write_report(benchmark: PairBenchmark, results: Sequence[PairResult], folder: Path) -> None:
@@ -81,11 +85,20 @@ def write_crops(benchmark: PairBenchmark, folder: Path) -> None:
     if len(set(names)) < len(names):
         names = [Path(f"{name}.png") for name in _relative(paths)]
     photos = set(map(os.path.realpath, paths))
-    if any(os.path.realpath(folder / name) in photos for name in names):
-        raise MienError(f"{folder}: the crops would replace the photos; give another folder")
+    for path in (folder / name for name in names):
+        if os.path.realpath(path) in photos or (path.exists() and not _is_crop(path)):
+            raise MienError(f"{path}: the crops would replace the photos; give another folder")
+    mark = PngInfo()
+    mark.add_text("Software", "mien")
     for name, crop in zip(names, benchmark.crops, strict=True):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(crop).save(folder / name)
+        with replacing(folder / name) as file:
+            Image.fromarray(crop).save(file, "PNG", pnginfo=mark)
+
+
+def _is_crop(path: Path) -> bool:
+    with suppress(PictureError), open_file(path) as image:
+        return image.info.get("Software") == "mien" and image.size == (CROP, CROP)
+    return False
 
 
 def _relative(paths: Sequence[str]) -> list[str]:
