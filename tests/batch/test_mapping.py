@@ -79,7 +79,8 @@ def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
 @pytest.mark.parametrize("how", ["kill", "ctrl+c"])
 def test_workers_end_with_their_parent(how):
     code = """
-import time
+import signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from mien.batch.pools import on_processes
 try:
     with on_processes(1, time.sleep) as pool:
