@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
+from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
@@ -14,7 +15,14 @@ from mien.gallery import GalleryError, UnknownPersonError
 
 # The first that fits counts. A gallery that cannot be written is no fault of the request.
 _STATUSES = {UnknownPersonError: 404, ModelError: 409, GalleryError: 500, MienError: 422}
-EXPECTED = (MienError, HTTPException, ValidationError, ClientDisconnect, MemoryError)
+EXPECTED = (
+    MienError,
+    HTTPException,
+    ValidationError,
+    FormParserError,
+    ClientDisconnect,
+    MemoryError,
+)
 
 
 class Answer(JSONResponse):
@@ -50,6 +58,8 @@ async def for_error(_: Request, error: Exception) -> Answer:
         case MienError():
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             return refusal(status, str(error))
+        case FormParserError():
+            return refusal(400, "the body is not a valid multipart form")
         case ClientDisconnect():
             return refusal(400, "the upload was cut off")
         case MemoryError():
