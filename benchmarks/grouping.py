@@ -19,7 +19,8 @@ ALIKE = 0.55  # the mean cosine between two templates of one person
 
 def collection(size: int) -> tuple[list[mien.Template], list[int]]:
     """Shuffled templates and their people, most of whom are seen once and a few very often."""
-    real, rng = mien.embed(skimage.data.astronaut()), np.random.default_rng(0)
+    real = mien.Engine("classic").embed(skimage.data.astronaut())  # its templates are the longer
+    rng = np.random.default_rng(0)
     counts = np.minimum(rng.zipf(2, size), max(size // 50, 1))
     people = rng.permutation(np.repeat(np.arange(size), counts)[:size]).tolist()
     centres = rng.standard_normal((max(people) + 1, len(real.vector)), np.float32)

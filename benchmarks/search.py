@@ -27,13 +27,14 @@ from mien.gallery import records
 from mien.gallery.store import Store
 from mien.learning.embedding import unit
 
+MODEL = "classic"  # its templates are the longer
 PROBES = 100
 CHUNK = 20_000
 
 
 def fill(path: Path, people: int, like: mien.Template, index: faiss.IndexFlatIP) -> None:
     """Written directly, as `enroll` would wait for the disk after each person."""
-    rng, database = np.random.default_rng(0), Store(path, mien.Engine().model)
+    rng, database = np.random.default_rng(0), Store(path, mien.Engine(MODEL).model)
     for start in range(0, people, CHUNK):
         shape = min(CHUNK, people - start), len(like.vector)
         vectors = unit(rng.standard_normal(shape, np.float32)).astype(np.float16)
@@ -55,7 +56,7 @@ def main(people: int, folder: Path) -> None:
     faiss.omp_set_num_threads(1)
     photo, path = folder / "photo.jpg", folder / "people.db"
     Image.fromarray(skimage.data.astronaut()).save(photo)
-    like, rng = mien.embed(photo), np.random.default_rng(1)
+    like, rng = mien.Engine(MODEL).embed(photo), np.random.default_rng(1)
     index = faiss.IndexFlatIP(len(like.vector))
     fill(path, people, like, index)
 

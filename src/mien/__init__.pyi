@@ -1,4 +1,5 @@
 from . import features as features
+from . import gallery as gallery
 from . import landmarks as landmarks
 from . import learning as learning
 from . import recognition as recognition

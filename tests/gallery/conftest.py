@@ -27,7 +27,7 @@ def made_up(collins):
         own = np.random.default_rng(person + 1).normal(size=size)
         vector = unit(own + spread * noise.normal(size=size)).astype(np.float16)
         setting = np.r_[0, noise.normal(0, 0.25, len(like.setting) - 1)].astype(np.float32)
-        return replace(like, vector=vector, setting=setting, level=0.15)
+        return replace(like, vector=vector, setting=setting)
 
     return template
 
@@ -45,8 +45,8 @@ def couple(collins, hopper):
 def other_model(tmp_path_factory):
     """A model file whose templates the default model refuses."""
     stages = read_stages("default")
-    matcher = stages["matcher"]
-    changed = {"matcher": Record(matcher.arrays | {"mark": np.ones(1)}, matcher.settings)}
+    matcher = stages["taught"]
+    changed = {"taught": Record(matcher.arrays | {"mark": np.ones(1)}, matcher.settings)}
     path = tmp_path_factory.mktemp("model") / "other.safetensors"
     path.write_bytes(encode(replaced(stages, changed)))
     return path

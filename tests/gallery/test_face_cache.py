@@ -8,6 +8,8 @@ import pytest
 from mien import Engine, PictureError
 from mien.gallery import face_cache
 from mien.gallery.face_cache import FaceCache
+from mien.pipeline.stages import assembled, read_stages, replaced
+from mien.storage import Record
 
 
 class Counting(Engine):
@@ -75,3 +77,12 @@ def test_bad_files_give_the_usual_errors(cache, tmp_path):
     for name, cause in {"text.jpg": "not a picture", "none.jpg": "no such file"}.items():
         with pytest.raises(PictureError, match=cause):
             cache.faces(tmp_path / name)
+
+
+def test_another_detector_does_not_get_the_old_ones_faces(cache, photos, tmp_path):
+    stages = read_stages("default")
+    blind = {"detector": Record(stages["detector"].arrays, {"threshold": 1e9})}
+    other = Engine(assembled("blind", replaced(stages, blind)))
+    assert other.model.id == cache.engine.model.id
+    assert len(cache.faces(photos / "hopper.jpg")) == 1
+    assert FaceCache(other, folder=tmp_path / "cache").faces(photos / "hopper.jpg") == []

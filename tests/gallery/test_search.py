@@ -52,9 +52,9 @@ def test_a_removed_person_leaves_no_bytes_even_in_the_index(gallery, made_up, tm
     gallery.enroll("Secret Name", secret := made_up(99))
     fill(gallery, made_up, range(10, 30))
     coarse = search.Quantised.of(secret.vector[None].astype("f4")).values.tobytes()
-    traces = [data[n : n + 16] for data in (secret.vector.tobytes(), coarse) for n in (0, 200)]
+    traces = [data[n : n + 16] for data in (secret.vector.tobytes(), coarse) for n in (0, 100)]
     path = tmp_path / "people.db"
     assert all(trace in path.read_bytes() for trace in (b"Secret", *traces))
     gallery.remove("Secret Name")
-    assert not any(trace in path.read_bytes() for trace in (b"Secret", *traces))
+    assert [trace for trace in (b"Secret", *traces) if trace in path.read_bytes()] == []
     assert list(tmp_path.iterdir()) == [path]

@@ -50,7 +50,7 @@ def test_one_description_is_embedded_as_in_a_batch_and_after_storing():
 def test_thresholds_are_quantiles_and_their_extrapolation_errs_on_the_safe_side():
     false = np.random.default_rng(0).normal(size=200_000)
     rates = np.array([0.1, 1e-3, 1e-5, 1e-7])
-    found = tail_thresholds(false, np.ones(len(false)), rates, 1e-3)
+    found = tail_thresholds(false, rates, 1e-3)
     np.testing.assert_allclose(found[:2], stats.norm.isf(rates[:2]), atol=0.05)
     assert (found[2:] > stats.norm.isf(rates[2:])).all()
 

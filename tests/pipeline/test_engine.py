@@ -81,7 +81,7 @@ def test_verdicts_are_symmetric_and_true_only_for_same(collins, hopper):
     match = mien.verify(collins, hopper)
     assert (match.verdict, bool(match)) == ("different", False)
     assert match.score == pytest.approx(mien.verify(hopper, collins).score, abs=1e-6)
-    assert match.probability < 0.2
+    assert match.probability < 0.5
     assert mien.verify(collins, ImageOps.mirror(collins))
 
 
@@ -94,7 +94,7 @@ def veiled(image):
 @pytest.mark.parametrize(
     ("spoil", "scale", "problem"),
     [
-        (lambda image: image.resize((128, 128)), 0.25, "too small"),
+        (lambda image: image.resize((102, 102)), 0.2, "too small"),
         (lambda image: image.filter(ImageFilter.GaussianBlur(6)), 1, "too blurred"),
         (lambda image: ImageEnhance.Brightness(image).enhance(0.04), 1, "too dark"),
         (veiled, 1, "covered"),

@@ -13,8 +13,9 @@ from PIL import Image
 
 import mien
 from mien.images import Picture
+from mien.matching.calibration import Calibration
 from mien.pipeline import stages
-from mien.pipeline.networks import FILES
+from mien.pipeline.networks import FILES, network_stages
 
 PLACES = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
 
@@ -197,3 +198,28 @@ def test_a_colour_warp_samples_where_it_says(right):
     row, column = np.indices((15, 21))
     places = 120 + 130j + right * (column - 10 + 1j * (row - 7))
     assert np.abs(warped[..., 0] + 1j * warped[..., 1] - places).max() < 1.5
+
+
+def test_each_channel_can_have_its_own_mean_and_deviation(cli, networks, model, squares, tmp_path):
+    def imported(mean, std):
+        options = "-o", tmp_path / "m", "--mean", mean, "--std", std
+        return cli("import", *networks, squares, *options)
+
+    photo = squares / "p0" / "0.png"
+    assert imported("100, 127.5, 150", "32,128,1e9").status == 0
+    red, green, blue = mien.Engine(tmp_path / "m").embed(photo).vector.reshape(3, -1)
+    plain = mien.Engine(model).embed(photo).vector.reshape(3, -1)
+    assert blue.std() < 1e-3
+    assert red.std() / green.std() == pytest.approx(4 * plain[0].std() / plain[1].std(), rel=0.02)
+    for mean, std, cause in (
+        ("127,5", "128", "one number, or three"),
+        ("0", "1,0,1", "above 0"),
+        ("0.485,0.456,0.406", "0.229,0.224,0.225", "multiply each value by 255"),
+    ):
+        assert cause in imported(mean, std).err
+
+
+def test_unmeasured_sface_rules_nothing_out_that_opencv_would_accept():
+    calibration = Calibration.from_record(network_stages(b"", b"", [0], [1], False)["calibration"])
+    assert calibration.lower_limit(0, 0) < 0.212 < 0.438 < calibration.threshold(0.001)
+    assert not calibration.children

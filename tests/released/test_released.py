@@ -34,6 +34,31 @@ def test_a_template_keeps_its_bytes_and_its_score():
     assert match.score == pytest.approx(answer("verify")["score"], abs=0.01)
 
 
+def test_stored_templates_select_the_model_that_made_them():
+    stored = Path("collins.template").read_bytes()
+    assert mien.embed(stored).model == mien.Engine("classic").model.id != mien.Engine().model.id
+    groups = mien.group([stored, "photos/hopper0.jpg", PAIR[1]]).groups
+    assert [[face.photo for face in group.faces] for group in groups] == [[0, 2], [1]]
+    with pytest.raises(mien.ModelError, match="classic"):
+        mien.verify(stored, mien.embed(PAIR[1]))
+
+
+def test_a_gallery_says_once_that_an_upgrade_would_serve_it_and_then_moves(cli, caplog):
+    shared = "--gallery", "people.db", "--json"
+    assert [cli("identify", "photos", *shared).status for _ in range(2)] == [0, 0]
+    assert caplog.text.count("mien gallery upgrade") == 1
+    assert cli("gallery", "check", *shared).records[0]["model"] == "classic"
+
+    refusal = cli("gallery", "upgrade", *shared).err  # the bare template cannot move
+    assert ("--drop" in refusal, "Grace Hopper" in refusal) == (True, True)
+    moved = cli("gallery", "upgrade", "--drop", *shared).records
+    assert moved == [{"model": "default", "photos": 2, "dropped": 1}]
+    assert cli("identify", PAIR[1], *shared).records[0]["faces"][0]["name"] == "Eileen Collins"
+    assert (
+        "filled by the model default" in cli("identify", PAIR[1], *shared, "--model", "classic").err
+    )
+
+
 def test_a_gallery_opens_whole_and_names_its_people(cli):
     with mien.Gallery("people.db") as gallery:
         people = [(person.name, person.photos) for person in gallery.people()]
@@ -51,7 +76,7 @@ def test_a_calibrated_model_gives_its_verdict_and_takes_the_stored_templates(cli
     with safetensors.safe_open("calibrated.partial", "np") as file:
         header = file.metadata()  # with the hash of every stage, which reading checks
     arrays = safetensors.numpy.load_file("calibrated.partial")
-    for stage, name in (("landmarks", "landmarks"), ("matcher", "matcher")):
+    for stage, name in (("landmarks", "landmarks"), ("matcher", "classic")):
         shipped = safetensors.numpy.load_file(SHIPPED / f"{name}.safetensors")
         arrays |= {key: array for key, array in shipped.items() if key.startswith(f"{stage}/")}
     safetensors.numpy.save_file(arrays, "calibrated.mien", header)

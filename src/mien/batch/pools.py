@@ -20,6 +20,8 @@ _MOST_ON_WINDOWS = 61  # it waits for 63 handles at most, and the pool needs two
 _ONE_BLAS_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# loky would take a large photo, or a mapped file, for a leak.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 # In a worker process.
 _function: Callable[[Any], Any]
@@ -66,7 +68,8 @@ def on_processes(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
         jobs = min(jobs, _MOST_ON_WINDOWS)
     (unwanted, wanted), (orphaned, alive) = Pipe(duplex=False), Pipe(duplex=False)
     shipped = cloudpickle.dumps(function), unwanted, orphaned
-    pool = ProcessPoolExecutor(jobs, initializer=_start, initargs=shipped, env=_ONE_BLAS_THREAD)
+    env = _ONE_BLAS_THREAD | _NO_RESTARTS
+    pool = ProcessPoolExecutor(jobs, initializer=_start, initargs=shipped, env=env)
     try:
         with unwanted, orphaned, alive, pool, wanted:  # closed from right to left
             yield Pool(lambda items: pool.submit(_apply, items), jobs, 8)

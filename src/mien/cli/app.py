@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from mien.cli import bench, gallery, train
+from mien.cli.calibrate import calibrate, import_
 from mien.cli.demo import demo
 from mien.cli.detect import detect
 from mien.cli.embed import embed
@@ -43,11 +44,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, detect, verify, embed, enroll, identify, group, train.calibrate):
+for command in (demo, detect, verify, embed, enroll, identify, group, calibrate):
     app.command()(command)
 app.command()(serve)
 app.add_typer(gallery.app, name="gallery")
-app.command("import")(train.import_)
+app.command("import")(import_)
 app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 

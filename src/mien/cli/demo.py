@@ -30,7 +30,7 @@ def demo(output: Output = Path("mien-demo.png"), model: ModelOption = "default")
     cases = {
         "Eileen Collins, and an altered copy of that photo": (collins, _altered(collins)),
         "Eileen Collins and Grace Hopper": (collins, hopper),
-        "Grace Hopper, and a copy too small to judge": (hopper, hopper.resize((56, 66))),
+        "Grace Hopper, and a copy too small to judge": (hopper, hopper.resize((50, 59))),
     }
     sheet = Image.new(
         "RGB", (len(cases) * (2 * _TILE + 2 * _GAP), _TILE + _CAPTION + _GAP), "white"

@@ -1,8 +1,7 @@
 """`mien embed`."""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +9,10 @@ from mien.cli import inputs
 from mien.cli.options import Cropped, Exclude, Jobs, Json, ModelOption, Paths, Scheduler
 from mien.cli.output import Results, batch, count, fail, note
 from mien.errors import MienError
+
+if TYPE_CHECKING:
+    from mien.images.boxes import Box
+    from mien.matching.template import Template
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE.npz", help="Where to write.")]
 
@@ -25,6 +28,7 @@ def embed(
     as_json: Json = False,
 ) -> None:
     """Write a template for each face to a NumPy file."""
+    from mien.images import Picture
     from mien.pipeline.template_file import TemplateFile, is_template_file
     from mien.storage import check_writable, replacing
 
@@ -35,15 +39,19 @@ def embed(
     engine, found = inputs.engine(model), inputs.pictures(paths, exclude)
     results, table, faceless = Results(as_json), TemplateFile(engine.model.id), 0
     check_writable(output)
-    detect = partial(engine.detect, cropped=cropped)
-    done = batch(jobs, scheduler).attempt(detect, found, "Embedding")
+
+    def embedded(path: str) -> list[tuple["Box", "Template"]]:
+        faces = engine.model.find(Picture(path), cropped=cropped)
+        return [(face.box, engine.model.template(face)) for face in faces]
+
+    done = batch(jobs, scheduler).attempt(embedded, found, "Embedding")
     for path, faces in zip(found, done, strict=True):
         if isinstance(faces, MienError):
             results.error({"path": path}, str(faces), path)
             continue
         table.add(path, faces)
         faceless += not faces
-        results.add({"path": path, "faces": [{"box": face.box} for face in faces]})
+        results.add({"path": path, "faces": [{"box": box} for box, _ in faces]})
     if not results.done:
         results.finish()  # and an earlier file stays
     with replacing(output, private=True) as file:

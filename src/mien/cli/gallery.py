@@ -89,7 +89,7 @@ def check(gallery: GalleryFile, model: ModelOption = "default", as_json: Json = 
 @app.command()
 def upgrade(
     gallery: GalleryFile,
-    model: Target,
+    model: Target = "default",
     drop: Drop = False,
     jobs: Jobs = None,
     as_json: Json = False,

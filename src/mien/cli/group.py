@@ -76,8 +76,6 @@ def group(
             results.add({"path": path, "faces": [face.to_json() for face in photo.faces]})
     if not as_json and not as_csv and results.done:
         _show(grouping, min_photos, with_photos=not out)
-        if model == "default":
-            note('For family albums, --model sface (the extra "neural") splits people less often.')
     if out and results.done:
         note(f"Wrote {out / SHEET}. Rename a folder to name its person.")
     results.finish()

@@ -30,11 +30,11 @@ def engine(model: str, fmr: float | None = None) -> "Engine":
     return made
 
 
-def stages(model: str) -> "Stages":
+def stages(model: "str | Stages") -> "Stages":
     from mien.pipeline.stages import read_stages
 
     _announce_compiling()
-    return read_stages(model)
+    return read_stages(model) if isinstance(model, str) else model
 
 
 def _announce_compiling() -> None:

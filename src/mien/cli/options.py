@@ -13,7 +13,7 @@ Exclude = Annotated[
     typer.Option(metavar="PATTERN", help="Pass over files and folders of this name; repeatable."),
 ]
 ModelOption = Annotated[
-    str, typer.Option(metavar="NAME_OR_PATH", help="'default', 'sface', or a model file.")
+    str, typer.Option(metavar="NAME_OR_PATH", help="default, classic, sface, or a model file.")
 ]
 Fmr = Annotated[
     float, typer.Option(metavar="RATE", help="The share of strangers that may be called the same.")

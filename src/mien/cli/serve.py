@@ -50,6 +50,7 @@ def serve(
         if gallery:
             opened = stack.enter_context(Gallery(gallery, engine))
             opened.require_model()
+            engine = opened.engine
         app = make_app(Service(engine, opened, jobs or cores()), is_loopback(host), token)
         note(f"Serving on {address(listener)} (the API is described at /docs). Ctrl+C stops it.")
         make_server(app).run([listener])

@@ -1,4 +1,4 @@
-"""Labelled pairs in folds: LFW's own, a user's CSV, or pairs drawn from a folder of people."""
+"""Labelled pairs in folds: LFW's or CFP's, a user's CSV, or pairs drawn from named folders."""
 
 import os
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mien.datasets.pairs import LabelledPair, read_labelled_pairs, read_lfw_pairs
-from mien.datasets.people import Database, read_people
+from mien.datasets.pairs import LabelledPair, read_cfp_pairs, read_labelled_pairs, read_lfw_pairs
+from mien.datasets.people import Database, is_cfp, read_people
 from mien.errors import DataError
 
 FOLDS = 10
@@ -75,12 +75,22 @@ class PairProtocol:
         return Training(self.pairs[kept], self.same[kept], people, spare)
 
 
-def read_protocol(source: Path, unrestricted: bool = False, view: int = 2) -> PairProtocol:
+def read_protocol(
+    source: Path, unrestricted: bool = False, view: int = 2, profiles: bool = False
+) -> PairProtocol:
     name = "unrestricted" if unrestricted else "restricted"
     base, layout, tested = None, "CSV", None
-    if source.is_file():
-        if unrestricted:
-            raise DataError("the unrestricted protocol needs names, and a list of pairs has none")
+    if unrestricted and (source.is_file() or is_cfp(source)):
+        raise DataError("the unrestricted protocol needs names, and a list of pairs has none")
+    if profiles and not is_cfp(source):
+        raise DataError(f"{source}: only CFP has a protocol for profiles")
+    if is_cfp(source):
+        official, layout = read_cfp_pairs(source, profiles), "CFP"
+        listed = [pair for pair in official if os.path.isfile(pair.a) and os.path.isfile(pair.b)]
+        name = "frontal-profile" if profiles else "frontal-frontal"
+        if len(listed) < len(official):
+            name += f", {len(listed):,} of {len(official):,} pairs"
+    elif source.is_file():
         listed = _with_folds(read_labelled_pairs(source))
     elif (source / "pairs.txt").is_file() or (source.parent / "pairs.txt").is_file():
         listed, layout = read_lfw_pairs(source), "LFW"

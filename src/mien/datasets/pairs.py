@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path, PurePath
 from typing import NamedTuple
 from unicodedata import normalize
@@ -131,4 +132,25 @@ def read_lfw_pairs(folder: Path, list_name: str = "pairs.txt") -> list[LabelledP
         raise DataError(f"{listing}: not in the format of LFW's pair lists") from None
     if len(pairs) != (promised := 2 * per_fold * (folds[0] if folds else 1)):
         raise DataError(f"{listing}: its first line promises {promised} pairs; it has {len(pairs)}")
+    return pairs
+
+
+def read_cfp_pairs(folder: Path, profiles: bool = False) -> list[LabelledPair]:
+    """CFP's ten folds of frontal pairs, or of a frontal photo and a profile."""
+    protocol = folder / "Protocol"
+
+    def numbered(view: str) -> dict[str, str]:
+        rows = (line.split() for line in read_text(protocol / f"Pair_list_{view}.txt").splitlines())
+        return {row[0]: os.path.normpath(protocol / row[-1]) for row in rows if row}
+
+    firsts, seconds = numbered("F"), numbered("P" if profiles else "F")
+    pairs = []
+    for fold, same in product(range(10), (True, False)):
+        split = protocol / "Split" / ("FP" if profiles else "FF") / f"{fold + 1:02}"
+        listing = split / ("same.txt" if same else "diff.txt")
+        try:
+            for a, b in (line.split(",") for line in read_text(listing).split()):
+                pairs.append(LabelledPair(firsts[a], seconds[b], same, fold))
+        except (KeyError, ValueError):
+            raise DataError(f"{listing}: not in the format of CFP's pair lists") from None
     return pairs

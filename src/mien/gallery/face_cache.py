@@ -19,7 +19,6 @@ from mien.pipeline.face import Face
 
 # A file changed this recently can change again with the same time stamp: FAT's tick is 2 s.
 _SETTLED_NS = 3 * 10**9
-_LAYOUT = 2  # of an entry
 
 
 def default_folder() -> Path:
@@ -43,12 +42,12 @@ class FaceCache:
     ) -> None:
         self.engine, self.cropped = engine, cropped
         self._folder = Path(folder) if folder else None
-        self._settings = f"{version('mien')} {_LAYOUT} {engine.model.id} {cropped}"
+        self._settings = f"{version('mien')} {engine.model.id} {engine.model.revision} {cropped}"
 
     def faces(self, path: FilePath) -> list[Face]:
         """Every face in the photo, the main one first."""
         if not self._folder or not _stamp(path):
-            return _faces(self._analysed(path))
+            return self._faces(self._analysed(path))
         return self.faces_and_digest(path)[0]
 
     def faces_and_digest(self, path: FilePath) -> tuple[list[Face], str]:
@@ -58,7 +57,7 @@ class FaceCache:
             record = self._analysed(path)
             if _stamp(path) == stamp:
                 self._write(key, record)
-        return _faces(record), digest
+        return self._faces(record), digest
 
     def _digest(self, path: FilePath) -> str:
         """The SHA-256 of the photo's file, which is read again only if it may have changed."""
@@ -76,6 +75,12 @@ class FaceCache:
         if stamp and now - max(stamp[:2]) > _SETTLED_NS:
             self._write(key, storage.Record({}, {"digest": digest}))
         return digest
+
+    def _faces(self, record: storage.Record) -> list[Face]:
+        templates = map(Template.from_bytes, record.arrays["templates"])
+        parts = zip(record.settings["boxes"], record.arrays["landmarks"], templates, strict=True)
+        calibration = self.engine.model.calibration
+        return [Face.of(tuple(box), points, one, calibration) for box, points, one in parts]
 
     def _analysed(self, path: FilePath) -> storage.Record:
         return _record(self.engine.detect(path, cropped=self.cropped))
@@ -113,9 +118,3 @@ def _record(faces: list[Face]) -> storage.Record:
         "templates": np.array([np.frombuffer(bytes(face.template), np.uint8) for face in faces]),
     }
     return storage.Record(arrays, {"boxes": [face.box for face in faces]})
-
-
-def _faces(record: storage.Record) -> list[Face]:
-    templates = map(Template.from_bytes, record.arrays["templates"])
-    parts = zip(record.settings["boxes"], record.arrays["landmarks"], templates, strict=True)
-    return [Face(tuple(box), points, one.conditions, one) for box, points, one in parts]

@@ -1,8 +1,9 @@
 """`Gallery`: enrolling people, naming faces, and upkeep."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby, islice
 from sqlite3 import Connection
 from typing import Any, Self
@@ -36,6 +37,7 @@ class Gallery:
     `boxes` and `cropped` are as for `Engine`.
 
     Only the model that filled the gallery can enroll and identify; any can do upkeep.
+    Given "default", `engine` is that of the shipped model that filled it.
     """
 
     def __init__(
@@ -45,9 +47,13 @@ class Gallery:
         *,
         create: bool = True,
     ) -> None:
-        self.engine = engine if isinstance(engine, Engine) else Engine(engine or "default")
-        self._store = Store(path, self.engine.model if create else None)
-        self._index = index.Index()
+        self._given = engine if isinstance(engine, Engine) else Engine(engine or "default")
+        self._store = Store(path, self._given.model if create else None)
+        try:
+            self._follow_model()
+        except BaseException:
+            self.close()
+            raise
 
     def __repr__(self) -> str:
         return f"Gallery({self._store.path!r})"
@@ -156,11 +162,11 @@ class Gallery:
         with self._transaction() as sql:
             self._index.refresh(sql)
             people = self._index.people
-            shortlists = [self._index.members(sql, probe, calibration) for probe in probes]
+            shortlists = [self._index.members(sql, probe) for probe in probes]
         found = []
         for (template, box), probe, members in zip(faces, probes, shortlists, strict=True):
-            scores = members.scores(probe, calibration)[0] if members else np.empty(0)
-            names, problem = members.names if members else [], template.conditions.problem
+            scores = members.scores(probe)[0] if members else np.empty(0)
+            names, problem = members.names if members else [], calibration.problem(template)
             found.append(naming.name_face(scores, names, people, calibration, fmr, problem, box))
         return naming.once_each(found)
 
@@ -212,12 +218,13 @@ class Gallery:
             return upkeep.check(sql, self._store.file, self.engine)
 
     def upgrade(self, *, drop: bool = False, batch: Batch = ALL_CORES) -> Upgrade:
-        """Move to this gallery's engine, by describing the stored crops anew: all, or none.
+        """Move to the engine that was given, by describing the stored crops anew: all, or none.
 
         Faces that were enrolled as templates have no crop. They stop it, unless `drop` is set.
         """
         with self._store.transaction(write=True) as sql:
-            done = upkeep.upgrade(sql, self.engine, drop, batch)
+            done = upkeep.upgrade(sql, self._given, drop, batch)
+        self._follow_model()
         self._sweep()
         return done
 
@@ -226,9 +233,32 @@ class Gallery:
         with self._transaction():
             pass
 
+    def _follow_model(self) -> None:
+        with self._store.transaction() as sql:
+            self.engine = self._given.for_model(records.model_of(sql)[0])
+        self._index = index.Index(self.engine.model.calibration)
+        self._advised = self.engine is self._given
+
+    def _advise_upgrade(self) -> None:
+        """Once for each file. One that cannot be written is told once for each opening."""
+        if self._advised:
+            return
+        self._advised = True
+        with suppress(GalleryError), self._store.transaction() as sql:
+            if records.was_advised(sql):
+                return
+        logging.getLogger("mien").warning(
+            "This gallery uses the model %s. The default one recognises people far more often: "
+            "`mien gallery upgrade --gallery FILE` moves to it, and needs no photos.",
+            self.engine.model.name,
+        )
+        with suppress(GalleryError), self._store.transaction(write=True) as sql:
+            records.note_advised(sql)
+
     @contextmanager
     def _transaction(self, write: bool = False) -> Iterator[Connection]:
         """Checks the model each time, as another process may have upgraded the file."""
+        self._advise_upgrade()
         with self._store.transaction(write) as sql:
             (theirs, name), ours = records.model_of(sql), self.engine.model
             if theirs != ours.id:

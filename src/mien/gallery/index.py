@@ -30,8 +30,8 @@ Packed = tuple[bytes, bytes, bytes]
 class Index:
     """A gallery's photos in memory. Call `refresh` in the transaction that searches."""
 
-    def __init__(self) -> None:
-        self.people = 0
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration, self.people = calibration, 0
         self._edits = self._newest = None
         self._whole: Members | None = None
         self._blocks: list[Sketches | None] = []  # by number
@@ -48,22 +48,20 @@ class Index:
             for block in range(len(self._blocks), open_block(sql) + 1):
                 self._blocks.append(read_block(sql, block))
         elif self.people:
-            self._whole = _members(sql.execute(_TEMPLATES))
+            self._whole = _members(sql.execute(_TEMPLATES), self._calibration)
         self._edits, self._newest = edits, newest
 
-    def members(
-        self, sql: Connection, probe: TemplateArrays, calibration: Calibration
-    ) -> Members | None:
+    def members(self, sql: Connection, probe: TemplateArrays) -> Members | None:
         """The people among whom `probe`'s best matches are; None if the gallery is empty."""
         if not self._blocks:
             return self._whole
         finalists: set[int] = set()
-        for photo in shortlist(list(filter(None, self._blocks)), probe, calibration):
+        for photo in shortlist(list(filter(None, self._blocks)), probe, self._calibration):
             finalists.update(*sql.execute("SELECT person FROM photos WHERE id = ?", [photo]))
             if len(finalists) == _FINALISTS:
                 break
         query = f"{_TEMPLATES} WHERE person IN (SELECT value FROM json_each(?))"
-        return _members(sql.execute(query, [json.dumps(sorted(finalists))]))
+        return _members(sql.execute(query, [json.dumps(sorted(finalists))]), self._calibration)
 
 
 def open_block(sql: Connection) -> int:
@@ -108,8 +106,8 @@ def store_blocks(sql: Connection) -> None:
         sql.execute("INSERT INTO sketches VALUES (?, ?, ?, ?)", (block, *packed))
 
 
-def _members(rows: Iterable[tuple[str, bytes]]) -> Members:
+def _members(rows: Iterable[tuple[str, bytes]], calibration: Calibration) -> Members:
     people: dict[str, list[Template]] = defaultdict(list)
     for name, data in rows:
         people[name].append(read_template(data))
-    return Members(people)
+    return Members(people, calibration)

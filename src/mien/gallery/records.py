@@ -11,6 +11,7 @@ from mien.gallery.results import StoredPhoto
 from mien.gallery.store import GalleryError, UnknownPersonError
 from mien.images.boxes import Box
 from mien.matching.template import Template
+from mien.pipeline.stages import shipped_with_id
 
 STORED_PHOTO = "photos.id, path, box, crop"  # the columns that `stored_photo` takes
 
@@ -47,7 +48,17 @@ def known_person(sql: Connection, name: str) -> int:
 def model_of(sql: Connection) -> tuple[str, str]:
     """The id and the name of the model that filled the gallery."""
     [(model, name)] = sql.execute("SELECT model, model_name FROM gallery")
-    return model, os.fsdecode(name)
+    shipped = shipped_with_id(model) if name == b"default" else None  # which name it has today
+    return model, shipped.name if shipped else os.fsdecode(name)
+
+
+def was_advised(sql: Connection) -> bool:
+    """Whether the gallery's owner has been told that an upgrade would serve them."""
+    return bool(sql.execute("SELECT 1 FROM sqlite_master WHERE name = 'advised'").fetchone())
+
+
+def note_advised(sql: Connection) -> None:
+    sql.execute("CREATE TABLE IF NOT EXISTS advised (unused)")
 
 
 def templates_of(sql: Connection, name: str) -> list[Template]:

@@ -17,6 +17,7 @@ from mien.matching.template import Template
 from mien.pipeline.engine import Engine
 
 _CHUNK = 2_000  # crops in memory at once
+_NAMED = 20  # people in a message
 
 _EVERYTHING = """SELECT name, photos.id, template, crop FROM people
     JOIN photos ON people.id = person ORDER BY name"""
@@ -71,11 +72,15 @@ def _sound_template(data: bytes, crop: bytes | None, model: str) -> Template:
 def upgrade(sql: Connection, engine: Engine, drop: bool, batch: Batch) -> Upgrade:
     if records.model_of(sql)[0] == engine.model.id:
         return Upgrade(engine.model.name, 0, 0)
-    [(bare,)] = sql.execute("SELECT count(*) FROM photos WHERE crop IS NULL")
+    query = "SELECT name FROM photos JOIN people ON people.id = person WHERE crop IS NULL"
+    bare = [name for (name,) in sql.execute(query)]
     if bare and not drop:
+        names = sorted(set(bare))
+        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
         raise GalleryError(
-            f"{bare:,} of the gallery's faces were enrolled as templates, which cannot move to "
-            "another model; upgrade with --drop (drop=True) to give them up"
+            f"faces of {', '.join(names[:_NAMED])}{more} were enrolled as templates, which cannot "
+            "move to another model. Enrol photos of these people, then upgrade with --drop "
+            "(drop=True), which gives up the templates, and anyone who has no photo"
         )
     sql.execute("DELETE FROM photos WHERE crop IS NULL")
 
@@ -96,4 +101,4 @@ def upgrade(sql: Connection, engine: Engine, drop: bool, batch: Batch) -> Upgrad
     sql.execute("UPDATE gallery SET model = ?, model_name = ?", model)
     records.note_edit(sql, removal=bool(bare))
     index.store_blocks(sql)
-    return Upgrade(engine.model.name, done, bare)
+    return Upgrade(engine.model.name, done, len(bare))

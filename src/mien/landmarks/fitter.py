@@ -10,7 +10,7 @@ import numpy as np
 from mien.detection.detector import Sighting
 from mien.images import Picture
 from mien.images.boxes import Box, clipped, square
-from mien.landmarks.scheme import ENOUGH_PIXELS, SAMPLED
+from mien.landmarks.scheme import ENOUGH_PIXELS, SAMPLED, face_box, keypoints
 from mien.landmarks.search import ShapeSearch
 from mien.landmarks.shapes import in_box
 from mien.storage import Record
@@ -56,6 +56,12 @@ class PlacedFace:
     def of(cls, picture: Picture, sighting: Sighting, fitter: LandmarkFitter) -> Self:
         known = sighting.fits.get(fitter.id)
         return cls(picture, sighting, lambda: known or fitter.locate(picture, sighting.box))
+
+    @classmethod
+    def at(cls, picture: Picture, shape: np.ndarray) -> Self:
+        """A face whose 68 points are known."""
+        sighting = Sighting(face_box(shape), keypoints(shape), _SURE)
+        return cls(picture, sighting, lambda: CheckedShape(shape, _SURE, -_SURE))
 
     @cached_property
     def fit(self) -> CheckedShape:

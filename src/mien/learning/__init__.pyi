@@ -7,3 +7,4 @@ from .metric import KISSME as KISSME
 from .metric import L2MetricLearning as L2MetricLearning
 from .neighbour import NearestNeighbour as NearestNeighbour
 from .pca import PCA as PCA
+from .taught import TaughtMetric as TaughtMetric

@@ -32,6 +32,11 @@ class Projection:
         weights = Quantised.of(axes)
         return cls(weights, weights.apply(mean[None])[0].astype(np.float32))
 
+    @classmethod
+    def of(cls, matrix: np.ndarray, bias: np.ndarray) -> Self:
+        """The map x → `matrix` x + `bias`."""
+        return cls(Quantised.of(matrix), -bias.astype(np.float32))
+
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         return self.weights.apply(vectors) - self.offset
 
@@ -58,12 +63,47 @@ def reduce_blocks(blocks: Sequence[Projection], descriptions: np.ndarray) -> np.
 
 
 @dataclass(frozen=True)
-class Embedding:
-    """Projects a description's blocks one by one, then all of them together.
+class Cohort:
+    """Some vectors are close to everything. A vector's *level* is its mean cosine with the
+    `nearest` of these `members`, which are training samples, and `similarity` discounts it."""
 
-    Some vectors are close to everything. A vector's *level* is its mean cosine with the nearest
-    members of a `cohort` of training samples, and `similarity` discounts it.
-    """
+    members: Quantised
+    nearest: int
+
+    @classmethod
+    def of(cls, members: Quantised, share: float) -> Self:
+        """The level is set by this share of the members, and by ten at least."""
+        count = len(members.values)
+        return cls(members, max(round(share * count), min(10, count)))
+
+    def levels(self, vectors: np.ndarray) -> np.ndarray:
+        """Of one unit vector, or of each in a row of them."""
+        cosines = self.members.apply(vectors)
+        return np.partition(cosines, -self.nearest)[..., -self.nearest :].mean(axis=-1)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self.members.to_arrays("cohort") | {"cohort/nearest": np.array([self.nearest])}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        return cls(Quantised.from_arrays(arrays, "cohort"), int(arrays["cohort/nearest"][0]))
+
+
+def numbered_arrays(name: str, projections: Sequence[Projection]) -> dict[str, np.ndarray]:
+    named = (one.to_arrays(f"{name}/{index}") for index, one in enumerate(projections))
+    return {key: array for arrays in named for key, array in arrays.items()}
+
+
+def numbered_from(arrays: dict[str, np.ndarray], name: str) -> tuple[Projection, ...]:
+    """The projections that `numbered_arrays` stored."""
+    count = len({key.split("/")[1] for key in arrays if key.startswith(f"{name}/")})
+    return tuple(Projection.from_arrays(arrays, f"{name}/{index}") for index in range(count))
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Projects a description's blocks one by one, then all of them together. `cohort` holds the
+    members of a `Cohort`."""
 
     blocks: tuple[Projection, ...]
     joint: Projection
@@ -76,24 +116,19 @@ class Embedding:
     def finish(self, reduced: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`apply`, for what `reduce_blocks` gives."""
         vectors = unit(self.joint.apply(reduced))
-        cosines = self.cohort.apply(vectors)
-        nearest = max(round(_NEAREST * cosines.shape[-1]), min(10, cosines.shape[-1]))
-        return vectors, np.partition(cosines, -nearest)[..., -nearest:].mean(axis=-1)
+        return vectors, Cohort.of(self.cohort, _NEAREST).levels(vectors)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = self.joint.to_arrays("joint") | self.cohort.to_arrays("cohort")
-        for index, stack in enumerate(self.blocks):
-            arrays |= stack.to_arrays(f"blocks/{index}")
-        return arrays
+        return arrays | numbered_arrays("blocks", self.blocks)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        count = len({name.split("/")[1] for name in arrays if name.startswith("blocks/")})
-        return cls(
-            tuple(Projection.from_arrays(arrays, f"blocks/{index}") for index in range(count)),
+        joint, cohort = (
             Projection.from_arrays(arrays, "joint"),
             Quantised.from_arrays(arrays, "cohort"),
         )
+        return cls(numbered_from(arrays, "blocks"), joint, cohort)
 
 
 def similarity(cosine: np.ndarray, level: np.ndarray, other_level: np.ndarray) -> np.ndarray:

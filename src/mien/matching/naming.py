@@ -11,7 +11,6 @@ import numpy as np
 
 from mien.images.boxes import Box
 from mien.matching.calibration import RATES, Calibration
-from mien.matching.members import decade
 
 STRANGER_RATE = 0.01
 CANDIDATES = 5
@@ -69,7 +68,7 @@ def threshold(ranked: np.ndarray, people: int, calibration: Calibration, rate: f
     expected = [calibration.threshold((rank + 2) / (people + 1)) for rank in range(len(witnesses))]
     excess = float((witnesses - expected).sum()) / (len(witnesses) + _PRIOR)
     share = rate / (people + _UNSEEN)
-    beyond = max(np.log10(RATES[-1] / share), 0) * decade(calibration)  # past the table's end
+    beyond = max(np.log10(RATES[-1] / share), 0) * calibration.decade  # past the table's end
     return float(calibration.threshold(share) + beyond + max(excess, _EASING * excess))
 
 
@@ -94,7 +93,7 @@ def name_face(
         reason = "the gallery is empty"
     elif not ranked[0] >= limit:
         reason = "nobody in the gallery is alike enough"
-    elif len(best) > 1 and ranked[0] - ranked[1] < _LEAD * decade(calibration):
+    elif len(best) > 1 and ranked[0] - ranked[1] < _LEAD * calibration.decade:
         reason = f"{best[0].name} and {best[1].name} are about as alike"
     name, score = None if reason else best[0].name, best[0].score if best else -1.0
     return Identification(box, name, score, round(limit, 6), best, reason)

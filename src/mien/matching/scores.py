@@ -1,5 +1,6 @@
-"""The one function that turns two templates into a score, for single ones and for arrays."""
+"""The one function that turns two templates into a score, and what else tells of a pair."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -7,42 +8,72 @@ import numpy as np
 
 from mien.learning.embedding import similarity
 from mien.matching.template import Template
+from mien.recognition.conditions import Conditions
+from mien.recognition.embedder import Encoding
 
 # Squared distances between captures, in units of a true pair's mean. Nearer ones are all alike;
 # further ones are too rare in training to say that they lower strangers' scores further.
 _NEAREST, _FURTHEST = 0.025, 2.5
+_GROWN, _SURELY_GROWN = 20, 28  # years, as they are read; chosen on FG-NET's unreserved people
+_MOST_CROWDING = 0.1  # that of grown-ups; children have more, and a term of their own
 
 
 class TemplateArrays(NamedTuple):
-    """Templates as arrays."""
-
     vectors: np.ndarray  # (n, d)
     levels: np.ndarray  # (n,)
     captures: np.ndarray  # (n, s): how studio-like the photo is, then its light, pose and backdrop
+    readings: np.ndarray  # (n, 2): log(1 + age) and crowding; NaN where they were not read
 
     @classmethod
     def of(cls, templates: Sequence[Template]) -> Self:
-        return cls(
+        encoding = Encoding(
             np.array([template.vector for template in templates], np.float32),
             np.array([template.level for template in templates], np.float32),
             np.array([template.setting for template in templates], np.float32),
         )
+        return cls.encoded(encoding, np.array([one.conditions for one in templates], np.float32))
+
+    @classmethod
+    def encoded(cls, encoding: Encoding, conditions: np.ndarray) -> Self:
+        """`conditions` has a row of `Conditions` for each face."""
+        ages, crowding = conditions.reshape(-1, len(Conditions._fields))[:, -2:].T
+        return cls(*encoding, np.column_stack([np.log1p(ages), crowding]).astype(np.float32))
 
     def take(self, index: Any) -> Self:
         return type(self)(*(array[index] for array in self))
 
+    def read(self, reading: np.ndarray) -> np.ndarray:
+        """The readings by a linear map `(d + 1, 2)` from the vectors and 1."""
+        return self.vectors @ reading[:-1] + reading[-1]
 
-def compare(
-    a: TemplateArrays, b: TemplateArrays, shift: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `(len(a), len(b))` scores, and the shifts of their thresholds.
+    def youth(self, age: float) -> np.ndarray:
+        """How far below `age` each face looks, in log(1 + years)."""
+        return np.maximum(math.log1p(age) - self.readings[:, 0], 0)
 
-    Strangers score high when both photos are like a studio's, and when they share light, pose and
-    backdrop. `shift` weighs these two.
-    """
-    scores = similarity(a.vectors @ b.vectors.T, a.levels[:, None], b.levels)
-    one, other = a.captures[:, 1:], b.captures[:, 1:]
-    apart = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
-    closeness = -np.log(np.clip(apart, 0, _FURTHEST) + _NEAREST)
+
+def scores(a: TemplateArrays, b: TemplateArrays) -> np.ndarray:
+    """`(len(a), len(b))`, like each of the terms below."""
+    return similarity(a.vectors @ b.vectors.T, a.levels[:, None], b.levels)
+
+
+def shift_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
+    """What makes strangers score high: both photos are like a studio's; they share light, pose
+    and backdrop; the faces are of a crowded kind; both are children's."""
     studio = a.captures[:, :1] + b.captures[:, 0]
-    return scores, float(shift[0]) * studio + float(shift[1]) * closeness
+    closeness = -np.log(np.minimum(_apart(a, b), _FURTHEST) + _NEAREST)
+    crowding = (
+        a.readings[:, 1:].clip(0, _MOST_CROWDING) + b.readings[:, 1].clip(0, _MOST_CROWDING)
+    ) / 2
+    return [studio, closeness, crowding, np.minimum(a.youth(_GROWN)[:, None], b.youth(_GROWN))]
+
+
+def leeway_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
+    """What makes one person score low: either face is young; one has grown up since the other;
+    the light and pose differ more than usual."""
+    one, other = a.youth(_SURELY_GROWN)[:, None], b.youth(_SURELY_GROWN)
+    return [np.maximum(one, other), np.abs(one - other), np.log(np.maximum(_apart(a, b), 1))]
+
+
+def _apart(a: TemplateArrays, b: TemplateArrays) -> np.ndarray:
+    one, other = a.captures[:, 1:], b.captures[:, 1:]
+    return np.maximum((one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T, 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.matching.calibration import Calibration
 from mien.matching.members import Members
-from mien.matching.scores import TemplateArrays, compare
+from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
 
 CONTRADICTS = "does not look like this person's other photos"
@@ -44,26 +44,26 @@ def _round(
     calibration: Calibration,
     force: bool,
 ) -> list[int | str]:
-    outcomes: list[int | str] = [_alone(faces) for faces in photos]
+    outcomes: list[int | str] = [_alone(faces, calibration) for faces in photos]
     singles = [index for index, outcome in enumerate(outcomes) if outcome == 0]
     if not force:
         for odd in outliers(stored, [photos[index][0] for index in singles], calibration):
             outcomes[singles[odd]] = CONTRADICTS
     crowded = [index for index, faces in enumerate(photos) if len(faces) > 1]
     if stored and crowded and 0 not in outcomes:  # else next round, with more to go by
-        person = Members({"": stored[:_REFERENCES]})
+        person = Members({"": stored[:_REFERENCES]}, calibration)
         for index in crowded:
-            scores = person.scores(TemplateArrays.of(photos[index]), calibration)[:, 0]
+            scores = person.scores(TemplateArrays.of(photos[index]))[:, 0]
             alike = np.flatnonzero(scores >= calibration.threshold(_SETTLING_RATE)).tolist()
             if len(alike) == 1:
-                outcomes[index] = _alone([photos[index][alike[0]]]) or alike[0]
+                outcomes[index] = _alone([photos[index][alike[0]]], calibration) or alike[0]
     return outcomes
 
 
-def _alone(faces: Sequence[Template]) -> int | str:
+def _alone(faces: Sequence[Template], calibration: Calibration) -> int | str:
     if len(faces) > 1:
         return f"shows {len(faces)} faces, and nothing settles which is this person"
-    return f"the face is {problem}" if (problem := faces[0].conditions.problem) else 0
+    return f"the face is {problem}" if (problem := calibration.problem(faces[0])) else 0
 
 
 def outliers(
@@ -79,10 +79,8 @@ def outliers(
     # A mixed sample, in case a long list has its wrong photos together.
     sample = np.random.default_rng(0).permutation(len(doubted))[:_REFERENCES]
     references = [*(doubted[index] for index in sample), *trusted[:_REFERENCES]]
-    scores, shifts = compare(
-        TemplateArrays.of(doubted), TemplateArrays.of(references), calibration.shift
-    )
-    odds = calibration.log_odds(scores, shifts)
+    a, b = TemplateArrays.of(doubted), TemplateArrays.of(references)
+    odds = calibration.log_odds(*calibration.compare(a, b), calibration.leeways(a, b))
     counted = np.ones(odds.shape, bool)
     counted[sample, np.arange(len(sample))] = False
     found: list[int] = []

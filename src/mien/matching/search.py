@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mien.matching.calibration import Calibration
-from mien.matching.scores import TemplateArrays, compare
+from mien.matching.scores import TemplateArrays
 from mien.storage.quantised import Quantised
 
 _NEAREST = 2_000  # faces kept by their dot product
@@ -47,8 +47,9 @@ def shortlist(
     near = Sketches(*map(np.concatenate, zip(*parts, strict=True)))
 
     vectors = near.vectors.matrix[:, : probe.vectors.shape[1]]
-    faces = TemplateArrays(vectors, near.levels, near.captures)
-    scores, shifts = compare(probe, faces, calibration.shift)
+    unread = np.full((len(vectors), 2), np.nan, np.float32)
+    faces = TemplateArrays(vectors, near.levels, near.captures, unread)
+    scores, shifts = calibration.compare(probe, faces)
     return near.ids[np.argsort((shifts - scores)[0])].tolist()
 
 

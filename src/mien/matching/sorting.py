@@ -9,7 +9,7 @@ import numpy as np
 from mien.batch import ALL_CORES, Batch
 from mien.matching.calibration import DEFAULT_RATE, HIGHEST_RATE, Calibration
 from mien.matching.clustering import agglomerate
-from mien.matching.scores import TemplateArrays, compare
+from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
 from mien.recognition.grouping.names import OTHERS, is_unnamed, unnamed
 
@@ -42,7 +42,7 @@ def sort_faces(
     usable = {
         face: template
         for face, template in enumerate(templates)
-        if template and not template.conditions.problem and face not in apart
+        if template and not calibration.problem(template) and face not in apart
     }
     faces, rows = list(usable), {face: row for row, face in enumerate(usable)}
     tags, seeds = [photos[face] for face in faces], {}
@@ -76,11 +76,12 @@ def _clusters(
 ) -> list[list[int]]:
     if not templates:
         return []
-    stack, typical = TemplateArrays.of(templates), calibration.threshold(HIGHEST_RATE)
+    faces = calibration.completed(TemplateArrays.of(templates))
+    typical = calibration.threshold(HIGHEST_RATE)
 
     def evidence(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Margins, from that of a typical pair of strangers."""
-        scores, shifts = compare(stack.take(a), stack.take(b), calibration.shift)
+        scores, shifts = calibration.compare(faces.take(a), faces.take(b))
         return scores - shifts - typical
 
     @cache
@@ -88,4 +89,4 @@ def _clusters(
         rate = fmr * min(_FEW_GROUPS / groups, 1) / (_NAMING if naming else 1)
         return calibration.threshold(rate) - typical
 
-    return agglomerate(stack.vectors, evidence, needed, tags, seeds, batch)
+    return agglomerate(faces.vectors, evidence, needed, tags, seeds, batch)

@@ -11,7 +11,7 @@ from mien.errors import ModelError
 from mien.recognition.conditions import Conditions
 
 MAGIC = b"MIEN"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds two conditions; a template without them is written as 1
 # Magic, version, the lengths of conditions, setting and vector, model id, cohort level.
 _HEADER = struct.Struct("<4sHHHH8sf")
 
@@ -37,10 +37,11 @@ class Template:
 
     def to_bytes(self) -> bytes:
         """Under 2 KB with the default model. `from_bytes` gives back an equal template."""
-        sizes = len(self.conditions), len(self.setting), len(self.vector)
+        conditions, version = self.conditions.measured, 1 if self.conditions.age is None else 2
+        sizes = len(conditions), len(self.setting), len(self.vector)
         body = (
-            _HEADER.pack(MAGIC, FORMAT_VERSION, *sizes, bytes.fromhex(self.model), self.level)
-            + np.array([*self.conditions, *self.setting], "<f4").tobytes()
+            _HEADER.pack(MAGIC, version, *sizes, bytes.fromhex(self.model), self.level)
+            + np.array([*conditions, *self.setting], "<f4").tobytes()
             + self.vector.astype("<f2").tobytes()
         )
         return body + _checksum(body)

@@ -1,10 +1,12 @@
 """From two templates to same, different or unsure."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
 
 from mien.matching.calibration import Calibration
-from mien.matching.scores import TemplateArrays, compare
+from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
 
 Verdict = Literal["same", "different", "unsure"]
@@ -52,29 +54,44 @@ class Match:
         return record | {name: text for name, text in texts.items() if text}
 
 
+class Decisions(NamedTuple):
+    """For each pair of two sets of faces that can be judged."""
+
+    scores: np.ndarray
+    shifts: np.ndarray
+    leeways: np.ndarray
+    same: np.ndarray
+    different: np.ndarray
+
+    @classmethod
+    def of(
+        cls, a: TemplateArrays, b: TemplateArrays, calibration: Calibration, rate: float
+    ) -> Self:
+        """At the false-match `rate`. Where the two limits cross, "same" wins."""
+        a, b = calibration.completed(a), calibration.completed(b)
+        (scores, shifts), leeways = calibration.compare(a, b), calibration.leeways(a, b)
+        same = scores >= calibration.threshold(rate) + shifts.astype(np.float64)
+        different = ~same & (scores < calibration.lower_limit(shifts, leeways))
+        return cls(scores, shifts, leeways, same, different)
+
+
 def judge(a: Template, b: Template, calibration: Calibration, rate: float) -> Match:
     """The verdict at the false-match `rate`."""
-    score, shift = (
-        x.item() for x in compare(TemplateArrays.of([a]), TemplateArrays.of([b]), calibration.shift)
-    )
+    decided = Decisions.of(TemplateArrays.of([a]), TemplateArrays.of([b]), calibration, rate)
+    score, shift, leeway, same, different = (values.item() for values in decided)
     threshold = calibration.threshold(rate) + shift
     problems = [
         f"the {side} face is {problem}"
         for side, template in (("first", a), ("second", b))
-        if (problem := template.conditions.problem)
+        if (problem := calibration.problem(template))
     ]
     if problems:
-        return Match(
-            "unsure",
-            score,
-            threshold,
-            0.5 if calibration.measured else None,
-            " and ".join(problems),
-        )
-    probability = calibration.probability(score, shift)
-    if score >= threshold:
-        return Match("same", score, threshold, probability)
-    if score < calibration.lower_limit(shift):
-        return Match("different", score, threshold, probability)
+        even = 0.5 if calibration.measured else None
+        return Match("unsure", score, threshold, even, " and ".join(problems))
+    probability = calibration.probability(score, shift, leeway)
+    if same or different:
+        return Match("same" if same else "different", score, threshold, probability)
     reason = "too alike to rule out, and not alike enough to be sure"
+    if score < calibration.lower_limit(shift, 0):
+        reason = "not alike, but a young face changes too much with the years to rule it out"
     return Match("unsure", score, threshold, probability, reason)

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ from mien.matching.verdict import Match, judge
 from mien.pipeline.face import Face, LocatedFace
 from mien.pipeline.grouping import Grouping, group_found
 from mien.pipeline.model import Model, ranked
-from mien.pipeline.stages import ModelName, load_model
+from mien.pipeline.stages import ModelName, load_model, shipped_with_id
 
 Pixels = Source | Picture
 Subject = Pixels | Template | Face
@@ -42,6 +44,8 @@ class Engine:
     bgr : arrays are in OpenCV's channel order
     boxes : `[x, y, width, height]` for each face, from another detector, in place of a search
     cropped : the picture is the face
+
+    The "default" engine answers for stored templates by the shipped model that made them.
     """
 
     def __init__(self, model: ModelName | Model = "default", fmr: float = DEFAULT_RATE) -> None:
@@ -74,7 +78,9 @@ class Engine:
         self, picture: Subject, *, bgr: bool = False, boxes: Any = None, cropped: bool = False
     ) -> Template:
         """The main face's template. Raises `NoFaceError` if there is none."""
-        return self.main_face(picture, bgr, boxes, cropped, count=False).template
+        return (
+            self.for_stored([picture]).main_face(picture, bgr, boxes, cropped, count=False).template
+        )
 
     def verify(
         self,
@@ -92,28 +98,30 @@ class Engine:
         """
         if boxes is not None and len(boxes) != 2:
             raise MienError("boxes needs an entry for each of the two pictures: (box_a, box_b)")
-        mains = []
+        engine, mains = self.for_stored([a, b]), []
         for side, subject, given in zip(
             "ab", (a, b), boxes if boxes is not None else (None, None), strict=True
         ):
             try:
-                mains.append(self.main_face(subject, bgr, given, cropped))
+                mains.append(engine.main_face(subject, bgr, given, cropped))
             except MienError as error:
                 name = subject if isinstance(subject, str | os.PathLike) else f"picture {side}"
                 raise type(error)(f"{name}: {error}") from None
-        return self.compare(mains[0], mains[1], fmr)
+        return engine.compare(mains[0], mains[1], fmr)
 
     def group(self, pictures: Any, *, bgr: bool = False, cropped: bool = False) -> Grouping:
         """Sort every face in some pictures by person. An input may also be a folder, a template,
         or the list of one photo's faces or templates. One that cannot be read gets an `error`."""
         inputs = _listed(pictures)
-        known = [self._stored_faces(subject) for subject in inputs]
+        parts = (one if isinstance(one, list | tuple) else [one] for one in inputs)
+        engine = self.for_stored(chain.from_iterable(parts))
+        known = [engine._stored_faces(subject) for subject in inputs]
         unknown = [subject for subject, faces in zip(inputs, known, strict=True) if faces is None]
-        detect = partial(self.detect, bgr=bgr, cropped=cropped)
+        detect = partial(engine.detect, bgr=bgr, cropped=cropped)
         detected = ALL_CORES.attempt(detect, unknown, "Finding faces")
         found = [next(detected) if faces is None else faces for faces in known]
         paths = [subject if isinstance(subject, str) else None for subject in inputs]
-        return group_found(paths, found, self.model.calibration, self.fmr)
+        return group_found(paths, found, engine.model.calibration, self.fmr)
 
     def compare(self, a: MainFace, b: MainFace, fmr: float | None = None) -> Match:
         """The verdict on two results of `main_face`."""
@@ -139,13 +147,33 @@ class Engine:
         main = faces[0] if boxes is None else ranked(faces)[0]
         return MainFace(self.model.template(main), len(faces), main if keep else None)
 
+    def for_model(self, model_id: str) -> "Engine":
+        """The engine for data of this id: another shipped model's, if this is the default one."""
+        if (
+            model_id != self.model.id
+            and self.model.name == "default"
+            and (made := shipped_with_id(model_id))
+        ):
+            return Engine(made, self.fmr)
+        return self
+
+    def for_stored(self, subjects: Iterable[Any]) -> "Engine":
+        """`for_model`, by the first template among `subjects`."""
+        with suppress(ModelError):  # a damaged one is reported where it is used, by its name
+            for template in filter(None, map(_template_of, subjects)):
+                return self.for_model(template.model)
+        return self
+
     def stored(self, subject: Subject) -> Template | None:
         """The template that `subject` is or holds, if it is no picture. It must be this model's."""
-        template = subject.template if isinstance(subject, Face) else as_template(subject)
+        template = _template_of(subject)
         if template and template.model != self.model.id:
+            maker = shipped_with_id(template.model)
+            name = f" ({maker.name})" if maker else ""
             raise ModelError(
-                f"the template was made by the model {template.model}, and this is "
-                f"{self.model.id} ({self.model.name}); embed its photo again"
+                f"the template was made by the model {template.model}{name}, and this is "
+                f"{self.model.id} ({self.model.name}); embed both photos with one model, "
+                f"as mien.Engine({self.model.name!r}).embed(photo) does"
             )
         return template
 
@@ -163,6 +191,10 @@ class Engine:
     ) -> list[PlacedFace]:
         checked = None if boxes is None else _checked(boxes, picture)
         return self.model.find(picture, checked, cropped, main_only)
+
+
+def _template_of(subject: Any) -> Template | None:
+    return subject.template if isinstance(subject, Face) else as_template(subject)
 
 
 def _listed(subjects: Any) -> list[Any]:

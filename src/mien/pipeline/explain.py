@@ -14,7 +14,7 @@ from mien.images import Picture
 from mien.landmarks.fitter import PlacedFace
 from mien.landmarks.shapes import frame
 from mien.matching.calibration import RATES, Calibration
-from mien.matching.scores import TemplateArrays, compare
+from mien.matching.scores import TemplateArrays
 from mien.matching.verdict import Match
 from mien.pipeline.drawing import BAD, DOUBTFUL, GOOD
 from mien.pipeline.engine import MainFace
@@ -33,7 +33,10 @@ def explain(model: Model, a: MainFace, b: MainFace, match: Match) -> Image.Image
         raise MienError("a template has no pixels to explain")
     calibration = model.calibration
     one, other = (TemplateArrays.of([face.template]) for face in (a, b))
-    shift = compare(one, other, calibration.shift)[1].item()
+    shift, leeway = (
+        calibration.compare(one, other)[1].item(),
+        calibration.leeways(one, other).item(),
+    )
     panels = [
         evidence_map(model, a.placed, other.vectors[0]),
         evidence_map(model, b.placed, one.vectors[0]),
@@ -47,7 +50,7 @@ def explain(model: Model, a: MainFace, b: MainFace, match: Match) -> Image.Image
             axes[panel].set_title(title, fontsize=10)
             axes[panel].set_axis_off()
         axes[name.upper()].imshow(heat, "RdBu", vmin=-1, vmax=1, alpha=np.minimum(abs(heat), 0.55))
-    _distributions(axes["s"], calibration, match, shift)
+    _distributions(axes["s"], calibration, match, shift, leeway)
     figure.suptitle(match.verdict + (f": {match.reason}" if match.reason else ""), fontsize=14)
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     return Image.frombytes("RGBA", size, pixels).convert("RGB")
@@ -80,10 +83,12 @@ def evidence_map(
     return crop, np.einsum("n,nij", losses, masks) / (masks.sum(axis=0) + 0.3) / _FULL_COLOUR
 
 
-def _distributions(axes: Axes, calibration: Calibration, match: Match, shift: float) -> None:
+def _distributions(
+    axes: Axes, calibration: Calibration, match: Match, shift: float, leeway: float
+) -> None:
     """The distributions are moved to this pair's conditions."""
     false_scores, true_scores = calibration.thresholds + shift, calibration.true_scores + shift
-    lowest = min(calibration.lower_limit(shift), match.threshold)
+    lowest = min(calibration.lower_limit(shift, leeway), match.threshold)
     low, high = min(false_scores[0], lowest), true_scores[-2]
     grid = np.linspace(min(low, match.score) - 0.02, max(high, match.score) + 0.02, 400)
     false = np.interp(grid, false_scores, 100 * RATES, left=np.nan)

@@ -1,33 +1,33 @@
 """A face in a picture, as users get it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mien.images.boxes import Box
+from mien.matching.calibration import Calibration
 from mien.matching.template import Template
 from mien.recognition.conditions import Conditions
 
 
 @dataclass(frozen=True, eq=False)
 class LocatedFace:
-    """`box` is x, y, width and height, in pixels of the upright picture at its full size, and
-    `landmarks` are `(68, 2)` x and y, in 300-W's order."""
+    """A face without its template.
+
+    Attributes
+    ----------
+    box : x, y, width and height, in pixels of the upright picture at its full size
+    landmarks : `(68, 2)` x and y, in 300-W's order
+    quality : from 0 to 1, higher for faces that match more reliably
+    problem : why the face cannot be judged, such as "too small"; None if it can
+    """
 
     box: Box
     landmarks: np.ndarray = field(repr=False)
     conditions: Conditions = field(repr=False)
-
-    @property
-    def quality(self) -> float:
-        """From 0 to 1, higher for faces that match more reliably."""
-        return self.conditions.quality
-
-    @property
-    def problem(self) -> str | None:
-        """Why the face cannot be judged, such as "too small"; None if it can."""
-        return self.conditions.problem
+    quality: float = field(repr=False)
+    problem: str | None = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -43,3 +43,13 @@ class Face(LocatedFace):
     """A face with its `template`, which is all that is needed to compare it."""
 
     template: Template = field(repr=False)
+
+    @classmethod
+    def of(
+        cls, box: Box, landmarks: np.ndarray, template: Template, calibration: Calibration
+    ) -> Self:
+        quality, problem = (
+            calibration.limits.quality(template.conditions),
+            calibration.problem(template),
+        )
+        return cls(box, landmarks, template.conditions, quality, problem, template)

@@ -107,7 +107,7 @@ def group_found(
     groups = sort_faces(templates, photos, calibration, fmr, batch=batch)
     names = {face: name for name, members in groups.items() for face in members}
     grouped = (
-        GroupedFace(photo, paths[photo], box, names.get(number), template.conditions.problem)
+        GroupedFace(photo, paths[photo], box, names.get(number), calibration.problem(template))
         for number, (photo, box, template) in enumerate(faces)
     )
     return Grouping.of(paths, found, grouped, groups)

@@ -25,6 +25,7 @@ class Model:
     fitter: LandmarkFitter
     embedder: Embedder
     calibration: Calibration
+    revision: str = ""  # changes with any stored stage, and so tells when cached faces are stale
 
     @property
     def id(self) -> str:
@@ -55,15 +56,16 @@ class Model:
         self.described(self.find(blank, cropped=True)[0])
 
     def located(self, face: PlacedFace) -> LocatedFace:
-        return LocatedFace(face.box, to_points(face.fit.shape), self.embedder.conditions(face))
+        seen, limits = self.embedder.conditions(face), self.calibration.limits
+        points = to_points(face.fit.shape)
+        return LocatedFace(face.box, points, seen, limits.quality(seen), limits.problem(seen))
 
     def described(self, face: PlacedFace) -> Face:
-        template = self.template(face)
-        return Face(face.box, to_points(face.fit.shape), template.conditions, template)
+        return Face.of(face.box, to_points(face.fit.shape), self.template(face), self.calibration)
 
     def template(self, face: PlacedFace) -> Template:
         conditions, description = self.embedder.conditions(face), self.embedder.describe(face)
-        vector, level, capture = self.embedder.encode(description, np.array(conditions))
+        vector, level, capture = self.embedder.encode(description, np.array(conditions, float))
         return Template(vector.astype(np.float16), float(level), capture, conditions, self.id)
 
 

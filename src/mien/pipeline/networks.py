@@ -14,21 +14,21 @@ FILES = {
     "opencv/face_recognition_sface": "face_recognition_sface_2021dec.onnx",
 }
 
-# Not measured. The publisher's 0.363 is where both errors are equal on LFW, at about 0.4%; the
-# default is set well above that, and each tenth of the rate adds a cautious step.
-_UNMEASURED = Calibration.unmeasured(same=0.45, different=0.25, step=0.06)
+# Not measured here; docs/neural.md cites the published figures that these rest on.
+_UNMEASURED = Calibration.unmeasured(same=0.45, different=0.12, step=0.06)
 
 
 def sface_stages() -> dict[str, Record]:
     detector, embedder = (_download(*source).read_bytes() for source in FILES.items())
-    return network_stages(detector, embedder, mean=0.0, std=1.0, bgr=False)
+    return network_stages(detector, embedder, mean=[0.0], std=[1.0], bgr=False)
 
 
 def network_stages(
-    detector: bytes, embedder: bytes, mean: float, std: float, bgr: bool
+    detector: bytes, embedder: bytes, mean: list[float], std: list[float], bgr: bool
 ) -> dict[str, Record]:
     """The stages for two ONNX files, with thresholds that are yet to be measured."""
-    scaling = {"mean": mean, "std": std, "bgr": bgr}
+    # One value for all channels is stored as a number. The model's id depends on that.
+    scaling = {"mean": mean if mean[1:] else mean[0], "std": std if std[1:] else std[0], "bgr": bgr}
     return {
         "yunet": Record({"onnx": np.frombuffer(detector, np.uint8)}),
         "network": Record({"onnx": np.frombuffer(embedder, np.uint8)}, scaling),

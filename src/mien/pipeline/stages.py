@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mien import storage
 from mien.detection.detector import Detector
@@ -19,6 +20,8 @@ from mien.recognition.embedder import Embedder
 from mien.recognition.encoder import PairEncoder
 from mien.recognition.network import NetworkEmbedder
 from mien.recognition.patches import PatchDescriptor, PatchEmbedder
+from mien.recognition.reader import FaceReader
+from mien.recognition.taught import TaughtEncoder
 from mien.storage import Record
 
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -26,28 +29,49 @@ SHIPPED = Path(__file__).parent.parent / "models"
 ModelName = str | os.PathLike[str]
 Stages = Mapping[str, Record]
 
-# A model has one stage of each of these roles. Without landmarks of its own, it takes the shipped.
-_DETECTORS, _EMBEDDERS = ("detector", "yunet"), ("matcher", "network")
+# The files of each shipped model. A later one's stages replace an earlier one's.
+SHIPPED_MODELS = {
+    "default": ("detector", "landmarks", "default"),
+    "classic": ("detector", "landmarks", "classic", "classic-calibration"),
+}
+# A model has one stage of each role. It takes the shipped landmarks and reader if it has none.
+_DETECTORS, _EMBEDDERS = ("detector", "yunet"), ("matcher", "taught", "network")
+_ORIGIN = "origin of "  # before a stage's name, for the record of how that was made
 
 
 def load_model(name: ModelName | Model = "default") -> Model:
-    """The shipped model, "sface", which is downloaded once, or the one in a file."""
+    """A shipped model, "sface", which is downloaded once, or the one in a file."""
     if isinstance(name, Model):
         return name
-    if name in ("default", "sface"):
+    if name in (*SHIPPED_MODELS, "sface"):
         return _named(name)
     return assembled(os.fspath(name), read_stages(name))
 
 
+def shipped_with_id(wanted: str) -> Model | None:
+    models = (_named(name) for name in SHIPPED_MODELS)
+    return next((model for model in models if model.id == wanted), None)
+
+
 def read_stages(name: ModelName) -> Stages:
-    if name == "default":
-        stages = _shipped("detector") | _shipped("landmarks") | _shipped("matcher")
+    if isinstance(name, str) and name in SHIPPED_MODELS:
+        stages = {key: one for file in SHIPPED_MODELS[name] for key, one in _shipped(file).items()}
     else:
         stages = sface_stages() if name == "sface" else storage.read(name)
     roles = {"detector": _DETECTORS, "matcher": _EMBEDDERS, "calibration": ("calibration",)}
     if missing := [role for role, kinds in roles.items() if stages.keys().isdisjoint(kinds)]:
         raise ModelError(f"{name}: not a whole model: it lacks the {' and the '.join(missing)}")
     return stages
+
+
+def origins(stages: Stages) -> dict[str, Any]:
+    """For each stage whose file says so: the `command`, `data` and `teachers` that made it."""
+    found = {name: record for name, record in stages.items() if name.startswith(_ORIGIN)}
+    return {name.removeprefix(_ORIGIN): record.settings for name, record in found.items()}
+
+
+def with_origin(new: Stages, origin: dict[str, Any]) -> Stages:
+    return {**new, **{_ORIGIN + name: Record({}, origin) for name in new}}
 
 
 def is_model_file(path: Path) -> bool:
@@ -64,16 +88,27 @@ def is_model_file(path: Path) -> bool:
 
 def replaced(stages: Stages, new: Stages) -> Stages:
     """`stages` with the `new` ones in their roles. Only a new embedder makes a new id."""
-    kept = {**stages, "about": Record({}, {"id": _model_id(stages)})}
-    for role in (_DETECTORS, (*_EMBEDDERS, "about")):
-        if not new.keys().isdisjoint(role):
-            kept = {name: record for name, record in kept.items() if name not in role}
-    return {**kept, **new}
+    gone = set(new)
+    for role in (_DETECTORS, (*_EMBEDDERS, "id")):
+        gone.update(role if gone.intersection(role) else ())
+    old = {**stages, "id": Record({}, {"id": model_id(stages)})}
+    kept = {name: one for name, one in old.items() if name.removeprefix(_ORIGIN) not in gone}
+    made = {**kept, **new}
+    return {**made, "id": Record({}, {"id": model_id(made)})}
 
 
 def assembled(name: str, stages: Stages) -> Model:
     fitter, calibration = fitter_of(stages), Calibration.from_record(stages["calibration"])
-    return Model(name, _detector(stages, fitter), fitter, _embedder(stages), calibration)
+    if "network" in stages and "leeway" not in stages["calibration"].arrays:  # format 1
+        calibration = calibration.with_usual_weights()
+    reader = reader_of(stages) if calibration.reading is None else None
+    revision = hashlib.sha256(b"".join(stages[key].digest for key in sorted(stages))).hexdigest()
+    detector, embedder = _detector(stages, fitter), _embedder(stages, reader)
+    return Model(name, detector, fitter, embedder, calibration, revision)
+
+
+def reader_of(stages: Stages) -> FaceReader:
+    return FaceReader.from_record(stages.get("reader") or _shipped("default")["reader"])
 
 
 def fitter_of(stages: Stages) -> CascadeFitter:
@@ -86,18 +121,18 @@ def _detector(stages: Stages, fitter: CascadeFitter) -> Detector:
     return BoostedDetector.from_record(stages["detector"], fitter)
 
 
-def _embedder(stages: Stages) -> Embedder:
+def _embedder(stages: Stages, reader: FaceReader | None) -> Embedder:
     if "network" in stages:
-        return NetworkEmbedder(_model_id(stages), stages["network"])
-    record = stages["matcher"]
-    descriptor = PatchDescriptor.from_record(record)
-    return PatchEmbedder(_model_id(stages), descriptor, PairEncoder.from_arrays(record.arrays))
+        return NetworkEmbedder(model_id(stages), stages["network"], reader)
+    record = stages.get("taught") or stages["matcher"]
+    encoder = (TaughtEncoder if "taught" in stages else PairEncoder).from_arrays(record.arrays)
+    return PatchEmbedder(model_id(stages), PatchDescriptor.from_record(record), encoder, reader)
 
 
-def _model_id(stages: Stages) -> str:
-    """A hash of the stages with which the embedder was made. `about` keeps it when those change."""
-    if "about" in stages:
-        return str(stages["about"].settings["id"])
+def model_id(stages: Stages) -> str:
+    """A hash of the stages with which the embedder was made. It is kept when those change."""
+    if "id" in stages:
+        return str(stages["id"].settings["id"])
     digests = [
         stages[name].digest for name in (*_DETECTORS, "landmarks", *_EMBEDDERS) if name in stages
     ]

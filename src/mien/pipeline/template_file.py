@@ -9,7 +9,6 @@ import numpy as np
 
 from mien.images.boxes import Box
 from mien.matching.template import Template
-from mien.pipeline.face import Face
 
 _ARRAYS = {"paths", "boxes", "templates", "serialised", "model"}
 
@@ -24,7 +23,7 @@ def is_template_file(path: Path) -> bool:
 
 
 class TemplateFile:
-    """Collects faces, and keeps of each only its path, box and template."""
+    """Collects faces: each one's path, box and template."""
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -33,8 +32,8 @@ class TemplateFile:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def add(self, path: str, faces: Iterable[Face]) -> None:
-        self._rows += [(path, face.box, face.template) for face in faces]
+    def add(self, path: str, faces: Iterable[tuple[Box, Template]]) -> None:
+        self._rows += [(path, *face) for face in faces]
 
     def write(self, file: BinaryIO) -> None:
         paths, boxes, templates = zip(*self._rows, strict=True) if self._rows else ((), (), ())

@@ -16,34 +16,49 @@ class Conditions(NamedTuple):
     yaw: float  # 0 for frontal, and ±1 at about 45°
     fit: float  # log-odds that the landmarks sit well
     covered: float  # log-odds that the eyes or the mouth are covered
+    age: float | None = None  # in years, as it looks; None if the model reads it from the vector
+    crowding: float | None = None  # how much strangers of its kind resemble each other; likewise
 
     def stored(self) -> Self:
         """Rounded as a template's bytes keep them, so that both give one verdict."""
-        return type(self)(*np.array(self, np.float32).tolist())
+        return type(self)(*np.array(self.measured, np.float32).tolist())
 
-    def margins(self) -> dict[str, float]:
-        """How far the face is from each limit, in log-odds. Below 0 it cannot be judged.
-        docs/detection.md says how the limits were chosen."""
+    @property
+    def measured(self) -> list[float]:
+        return [value for value in self if value is not None]
+
+
+class Limits(NamedTuple):
+    """The conditions past which a model cannot judge a face. docs/detection.md says how they were
+    chosen; the defaults are those of a metric that learned from labelled pairs."""
+
+    size: float = 30
+    contrast: float = 4
+    sharpness: float = 0.11
+    yaw: float = 0.85
+    covered: float = 1.5
+    fit: float = 0
+
+    def margins(self, face: Conditions) -> dict[str, float]:
+        """How far the face is from each limit, in log-odds. Below 0 it cannot be judged."""
         return {
-            "too small": 5 * math.log(max(self.size, 1) / 30),
-            "too dark": 3 * math.log(max(self.contrast, 0.1) / 4),
-            "too blurred": 7 * math.log(max(self.sharpness, 0.01) / 0.11),
-            "turned too far": 8 * (0.85 - abs(self.yaw)),
-            "covered": (1.5 - self.covered) / 1.5,
-            "badly fitted": self.fit / 2.5,
+            "too small": 5 * math.log(max(face.size, 1) / self.size),
+            "too dark": 3 * math.log(max(face.contrast, 0.1) / self.contrast),
+            "too blurred": 7 * math.log(max(face.sharpness, 0.01) / self.sharpness),
+            "turned too far": 8 * (self.yaw - abs(face.yaw)),
+            "covered": (self.covered - face.covered) / 1.5,
+            "badly fitted": (face.fit - self.fit) / 2.5,
         }
 
-    @property
-    def quality(self) -> float:
+    def quality(self, face: Conditions) -> float:
         """From 0 to 1: the product of the margins, each as a probability."""
-        return math.prod((1 + math.tanh(margin / 2)) / 2 for margin in self.margins().values())
+        return math.prod((1 + math.tanh(margin / 2)) / 2 for margin in self.margins(face).values())
 
-    @property
-    def problem(self) -> str | None:
+    def problem(self, face: Conditions) -> str | None:
         """Why the face cannot be judged. Causes come before what they lead to."""
-        for problem, margin in self.margins().items():
+        for problem, margin in self.margins(face).items():
             if margin < 0:
-                return "too pale" if problem == "too dark" and self.brightness > 128 else problem
+                return "too pale" if problem == "too dark" and face.brightness > 128 else problem
         return None
 
 

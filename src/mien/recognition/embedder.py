@@ -1,5 +1,6 @@
 """What the pipeline asks of the stage that turns a face into a vector."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,9 @@ class Encoding(NamedTuple):
     vector: np.ndarray
     level: np.ndarray
     capture: np.ndarray  # how the photo was taken; a template's `setting`
+
+
+Encode = Callable[[np.ndarray, np.ndarray], Encoding]  # from descriptions and conditions
 
 
 class Describer(Protocol):

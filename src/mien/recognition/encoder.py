@@ -11,7 +11,7 @@ from mien.recognition.embedder import Encoding
 
 def studio_cues(conditions: np.ndarray) -> np.ndarray:
     """What `Conditions` say of whether a photo was posed, on scales of like size."""
-    _, sharpness, brightness, contrast, yaw, fit, covered = conditions.T
+    _, sharpness, brightness, contrast, yaw, fit, covered, *_ = conditions.T
     cues = [
         12 * np.log(np.clip(sharpness, 0.1, 0.4)),
         6 * np.log((brightness + 5) * 0.01),
@@ -24,32 +24,45 @@ def studio_cues(conditions: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class PairEncoder:
-    """Beside the `embedding`, which tells who it is, `capture` tells how the photo was taken.
+class CaptureMap:
+    """From a face's reduced description to its *capture*, which tells how the photo was taken.
 
-    Its first value, with the `studio_cues` weighed by `studio` and kept within `limits`, is the
+    The first value, with the `studio_cues` weighed by `studio` and kept within `limits`, is the
     log-odds of a posed photo. The others are the directions in which one person's photos differ
     most: light, pose, expression and backdrop.
     """
 
-    embedding: Embedding
-    capture: Projection
+    projection: Projection
     studio: np.ndarray
     limits: np.ndarray
+
+    def apply(self, reduced: np.ndarray, conditions: np.ndarray) -> np.ndarray:
+        capture = self.projection.apply(reduced)
+        posed = capture[..., 0] + studio_cues(conditions) @ self.studio
+        capture[..., 0] = np.clip(posed, *self.limits)
+        return capture
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self.projection.to_arrays("setting") | {"studio": self.studio, "limits": self.limits}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        return cls(Projection.from_arrays(arrays, "setting"), arrays["studio"], arrays["limits"])
+
+
+@dataclass(frozen=True)
+class PairEncoder:
+    embedding: Embedding
+    capture: CaptureMap
 
     def apply(self, descriptions: np.ndarray, conditions: np.ndarray) -> Encoding:
         """For one face, or for a row of them."""
         reduced = reduce_blocks(self.embedding.blocks, descriptions)
-        capture = self.capture.apply(reduced)
-        posed = capture[..., 0] + studio_cues(conditions) @ self.studio
-        capture[..., 0] = np.clip(posed, *self.limits)
-        return Encoding(*self.embedding.finish(reduced), capture)
+        return Encoding(*self.embedding.finish(reduced), self.capture.apply(reduced, conditions))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = self.embedding.to_arrays() | self.capture.to_arrays("setting")
-        return arrays | {"studio": self.studio, "limits": self.limits}
+        return self.embedding.to_arrays() | self.capture.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        capture = Projection.from_arrays(arrays, "setting")
-        return cls(Embedding.from_arrays(arrays), capture, arrays["studio"], arrays["limits"])
+        return cls(Embedding.from_arrays(arrays), CaptureMap.from_arrays(arrays))

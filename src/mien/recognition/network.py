@@ -7,9 +7,10 @@ from mien.errors import ModelError
 from mien.images import Picture
 from mien.landmarks.fitter import PlacedFace
 from mien.landmarks.shapes import frame
-from mien.learning.embedding import unit
+from mien.learning.embedding import Cohort, unit
 from mien.recognition.conditions import Conditions, tones
 from mien.recognition.embedder import Encoding
+from mien.recognition.reader import FaceReader
 from mien.storage import Record
 from mien.storage.network import Network
 
@@ -19,10 +20,15 @@ _FLAT_MOUTH, _DARK_EYES = 0.45, 0.3  # well below the ratios of bare faces in LF
 
 
 class NetworkEmbedder:
-    """Aligns by the five keypoints. The network is given (pixel − mean) / std, as `record` says."""
+    """Aligns by the five keypoints. The network is given (pixel − mean) / std, with one
+    mean and deviation, or with one for each channel in the order in which it takes them."""
 
-    def __init__(self, id: str, record: Record) -> None:
-        self.id, self._scaling = id, record.settings
+    def __init__(self, id: str, record: Record, reader: FaceReader | None) -> None:
+        self.id, self._reader, self._bgr = id, reader, record.settings["bgr"]
+        self._mean, self._std = (np.float32(record.settings[name]) for name in ("mean", "std"))
+        self._cohort = (
+            Cohort.from_arrays(record.arrays) if "cohort/values" in record.arrays else None
+        )
         self._network = Network(record.arrays["onnx"], "the embedder")
         shape = self._network.shape
         if any(side not in (0, 3, SIDE) for side in shape):
@@ -36,12 +42,13 @@ class NetworkEmbedder:
         # A network bears twice the turn, so the limit comes only at a full profile.
         yaw = float(((nose - (left + right) / 2) / turn).real) / 40
         covered = _covered(picture, seen.keypoints, turn)
-        return Conditions(seen.box[2], *tones(inner), yaw, seen.confidence, covered).stored()
+        found = Conditions(seen.box[2], *tones(inner), yaw, seen.confidence, covered).stored()
+        return self._reader.completed(found, face) if self._reader else found
 
     def describe(self, face: PlacedFace) -> np.ndarray:
-        scaling, network = self._scaling, self._network
-        pixels = _aligned(face)[..., :: -1 if scaling["bgr"] else 1].astype(np.float32)
-        pixels = (pixels - scaling["mean"]) / scaling["std"]
+        network = self._network
+        pixels = _aligned(face)[..., :: -1 if self._bgr else 1].astype(np.float32)
+        pixels = (pixels - self._mean) / self._std
         pixels = pixels if network.shape[2] == 3 else pixels.transpose(2, 0, 1)
         vector = network.run(pixels, network.outputs[:1])[0].ravel()
         if not np.isfinite(vector).all() or not 2 <= len(vector) < 2**16:
@@ -49,9 +56,14 @@ class NetworkEmbedder:
         return unit(vector)
 
     def encode(self, descriptions: np.ndarray, conditions: np.ndarray) -> Encoding:
-        """The score is the plain cosine."""
-        none = np.zeros((*descriptions.shape[:-1], 1), np.float32)
-        return Encoding(descriptions.astype(np.float32), none[..., 0], none)
+        """Without a cohort, the score is the plain cosine."""
+        vectors, none = (
+            descriptions.astype(np.float32),
+            np.zeros((*descriptions.shape[:-1], 1), "f"),
+        )
+        return Encoding(
+            vectors, self._cohort.levels(vectors) if self._cohort else none[..., 0], none
+        )
 
 
 def _aligned(face: PlacedFace) -> np.ndarray:

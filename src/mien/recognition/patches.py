@@ -14,6 +14,7 @@ from mien.landmarks.scheme import POINTS, face_box, yaw
 from mien.landmarks.shapes import to_points
 from mien.recognition.conditions import Conditions, tones
 from mien.recognition.embedder import Encoding
+from mien.recognition.reader import FaceReader
 from mien.storage import Record
 
 DEFAULT_FEATURES = ("gradients", "zernike")
@@ -120,9 +121,11 @@ class PatchEmbedder:
     id: str
     descriptor: PatchDescriptor
     encoder: Encoder
+    reader: FaceReader | None
 
     def conditions(self, face: PlacedFace) -> Conditions:
-        return self.descriptor.conditions(face)
+        found = self.descriptor.conditions(face)
+        return self.reader.completed(found, face) if self.reader else found
 
     def describe(self, face: PlacedFace) -> np.ndarray:
         return self.descriptor.describe(face)

@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from mien.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

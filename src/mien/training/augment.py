@@ -34,9 +34,9 @@ def altered(
     right, down = turn * stretch * (-1 if mirror else 1), turn * (1j + shear) / stretch
     crop, shape = face_crop(picture, shape, right, down)
     if rng.random() < 0.35:
-        _cover(crop, rng)
+        cover(crop, rng)
     if rng.random() < 0.15:
-        _crop_tightly(crop, shape, rng)
+        crop_tightly(crop, shape, rng)
     return degraded(crop, rng), shape
 
 
@@ -55,10 +55,10 @@ def degraded(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.clip(values, 0, 255).astype(np.uint8)
 
 
-def _cover(crop: np.ndarray, rng: np.random.Generator) -> None:
+def cover(crop: np.ndarray, rng: np.random.Generator) -> None:
     """Lay an oval of the crop's own surroundings over part of the face."""
     height, width = rng.integers(24, 70, 2)
-    top, left = rng.integers(30, SIDE - 30 - height), rng.integers(30, SIDE - 30 - width)
+    top, left = (rng.integers(30, len(crop) - 30 - side) for side in (height, width))
     y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     corner = np.rot90(crop, int(rng.integers(4)))[:height, :width].copy()
     np.copyto(crop[top : top + height, left : left + width], corner, where=x**2 + y**2 < 1)
@@ -102,10 +102,15 @@ def covered(crop: np.ndarray, shape: np.ndarray, rng: np.random.Generator) -> li
     ]
 
 
-def _crop_tightly(crop: np.ndarray, shape: np.ndarray, rng: np.random.Generator) -> None:
+def crop_tightly(
+    crop: np.ndarray,
+    shape: np.ndarray,
+    rng: np.random.Generator,
+    margins: tuple[int, int] = (-8, 16),
+) -> None:
     """Continue the pixels outwards from near the face's edge, as happens past a tight crop."""
-    margins = rng.uniform(-8, 16, 4)
-    left, top = shape.real.min() - margins[0], shape.imag.min() - 10 - margins[1]
-    right, bottom = shape.real.max() + margins[2], shape.imag.max() + margins[3]
-    rows, columns = np.arange(SIDE).clip(top, bottom), np.arange(SIDE).clip(left, right)
+    around = rng.uniform(*margins, 4)
+    left, top = shape.real.min() - around[0], shape.imag.min() - 10 - around[1]
+    right, bottom = shape.real.max() + around[2], shape.imag.max() + around[3]
+    rows, columns = np.arange(len(crop)).clip(top, bottom), np.arange(len(crop)).clip(left, right)
     crop[:] = crop[np.ix_(rows.astype(int), columns.astype(int))]

@@ -4,7 +4,7 @@ import numpy as np
 
 from mien.learning.discriminant import class_contrasts, mean_contrasts
 from mien.learning.logistic import log_odds
-from mien.recognition.encoder import PairEncoder, studio_cues
+from mien.recognition.encoder import CaptureMap, PairEncoder, studio_cues
 from mien.recognition.matcher import COHORT, PairMatcher
 from mien.recognition.patches import PatchDescriptor
 from mien.training.samples import Samples
@@ -22,28 +22,37 @@ def fit_encoder(samples: Samples, descriptor: PatchDescriptor, main: int) -> Pai
     nuisance = mean_contrasts(samples.databases) * _NUISANCE**0.5
     embedding = space.embedding(matcher.n_components, matcher.shrinkage, _cohort(samples), nuisance)
 
-    residuals = space.within @ space.points
-    variances, axes = (a[..., -_CAPTURE_AXES:] for a in np.linalg.eigh(residuals.T @ residuals))
-    size = space.points.shape[1]
-    features = np.hstack([space.points, studio_cues(samples.conditions)])[~samples.copies]
-    weights, bias, limits = _studio(features, samples.databases[~samples.copies], main)
-    capture = space.projection(np.vstack([weights[:size], axes.T / np.sqrt(2 * variances.sum())]))
+    posed = np.where(samples.databases == main, 0, samples.databases + 1)
+    originals, points = ~samples.copies, space.points
+    cues = studio_cues(samples.conditions)
+    axes, bias, studio, limits = capture_axes(
+        space.within @ points, points[originals], cues[originals], posed[originals]
+    )
+    capture = space.projection(axes)
     capture.offset[0] -= bias
-    return PairEncoder(embedding, capture, weights[size:], limits)
+    return PairEncoder(embedding, CaptureMap(capture, studio, limits))
 
 
-def _studio(
-    features: np.ndarray, databases: np.ndarray, main: int
-) -> tuple[np.ndarray, float, np.ndarray]:
-    """Logistic regression in which the other databases count alike, and together as the main one.
-    Its limits keep an odd photo from earning an extreme threshold."""
-    posed, others = databases != main, len(set(databases) - {main})
-    if not others or posed.all():
-        return np.zeros(features.shape[1], np.float32), 0.0, np.zeros(2, np.float32)
-    shares = np.where(posed, 1 / others, 1) / np.bincount(databases)[databases]
-    weights, bias = log_odds(features, posed, penalty=0.01, weights=shares)
-    lowest = np.quantile(features[~posed] @ weights + bias, 0.1)
-    return weights, bias, np.array([min(lowest, 0), _SURELY_POSED], np.float32)
+def capture_axes(
+    residuals: np.ndarray, points: np.ndarray, cues: np.ndarray, studios: np.ndarray
+) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """A `CaptureMap`'s axes among the centred `points`, its bias, cues' weights and limits.
+
+    The scatter of the `residuals` is that of one person's photos. `studios` numbers each point's
+    studio, with 0 for none. They count alike, and together as much as the rest.
+    """
+    variances, axes = (a[..., -_CAPTURE_AXES:] for a in np.linalg.eigh(residuals.T @ residuals))
+    features, posed = np.hstack([points, cues]), studios > 0
+    weights, bias, limits = np.zeros(features.shape[1], np.float32), 0.0, np.zeros(2, np.float32)
+    if posed.any() and not posed.all():
+        shares = np.where(posed, 1 / len(set(studios[posed])), 1) / np.bincount(studios)[studios]
+        weights, bias = log_odds(features, posed, penalty=0.01, weights=shares)
+        # The limits keep an odd photo from earning an extreme threshold.
+        lowest = np.quantile(features[~posed] @ weights + bias, 0.1)
+        limits = np.array([min(lowest, 0), _SURELY_POSED], np.float32)
+    size = points.shape[1]
+    axes = np.vstack([weights[:size], axes.T / np.sqrt(2 * variances.sum())])
+    return axes, bias, weights[size:], limits
 
 
 def _cohort(samples: Samples) -> np.ndarray:

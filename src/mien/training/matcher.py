@@ -1,30 +1,38 @@
-"""The recipe for the matcher: the metric, and thresholds from people that it has not seen."""
+"""The recipes for a matcher that learns from names, and for calibrating any embedder."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mien.batch import ALL_CORES, Batch
 from mien.datasets.people import Database
 from mien.errors import DataError
+from mien.learning.embedding import Cohort
 from mien.matching.calibration import Calibration
 from mien.pipeline.model import Model
+from mien.recognition.conditions import Limits
 from mien.recognition.embedder import Describer
 from mien.recognition.encoder import PairEncoder
 from mien.recognition.patches import PatchDescriptor
+from mien.recognition.reader import FaceReader
 from mien.storage import Record
-from mien.training.calibration import Trial, fit_calibration, recalibrated, supported_rate
+from mien.storage.quantised import Quantised
+from mien.training.calibration import fit_calibration, recalibrated, supported_rate, tightened
 from mien.training.encoder import fit_encoder
 from mien.training.samples import Samples, read_samples
+from mien.training.strata import Trial
 
 MIN_PEOPLE = 6  # with two photos each
 _FOLDS = 3
+_LEAST_COHORT, _NETWORK_COHORT = 200, 5000  # people
+_NEAREST = 0.01  # the share of a network's cohort that sets a level
 
 
 @dataclass(frozen=True)
 class Trained:
-    """The new stages, the number of people behind them, and the photos left out with the cause."""
+    """A new embedder's stages, if any; its calibration, with the number of people behind that;
+    and the photos that were left out, with the cause."""
 
     records: dict[str, Record]
     calibration: Calibration
@@ -32,73 +40,109 @@ class Trained:
     skipped: list[tuple[str, str]]
 
 
+@dataclass(frozen=True)
+class FaceSource:
+    """How faces are taken from databases."""
+
+    model: Model
+    reader: FaceReader
+    cropped: bool = False
+    batch: Batch = ALL_CORES
+
+    def samples(
+        self, databases: Sequence[Database], describer: Describer, copies: bool
+    ) -> tuple[Samples, list[tuple[str, str]]]:
+        """As `read_samples`. Where there are names, too few people are an error."""
+        samples, skipped = read_samples(
+            databases, self.model, describer, self.reader, self.batch, self.cropped, copies
+        )
+        usable = ~samples.copies & samples.usable(self.model.calibration.limits)
+        enough = np.count_nonzero(np.bincount(samples.people[usable], minlength=1) > 1)
+        if enough < MIN_PEOPLE and (samples.named.any() or not copies):
+            unread = f" ({len(skipped)} gave no face: {': '.join(skipped[0])})" if skipped else ""
+            raise DataError(
+                f"at least {MIN_PEOPLE} people with two usable photos each are needed, "
+                f"and there are {enough}{unread}"
+            )
+        return samples, skipped
+
+
 def train_matcher(
-    databases: Sequence[Database],
-    model: Model,
-    descriptor: PatchDescriptor,
-    cropped: bool = False,
-    batch: Batch = ALL_CORES,
+    databases: Sequence[Database], source: FaceSource, descriptor: PatchDescriptor
 ) -> Trained:
-    """Learn from the faces that `model` finds in `databases`."""
+    """Learn from the pairs of each person's photos."""
+    samples, skipped = source.samples(databases, descriptor, copies=True)
+    encoder, calibration = fit_matcher(samples, descriptor, source.batch)
     described = descriptor.to_record()
-    samples, skipped = _read(databases, model, descriptor, cropped, batch, copies=True)
-    encoder, calibration = fit_matcher(samples, descriptor, batch)
-    records = {
-        "matcher": Record(described.arrays | encoder.to_arrays(), described.settings),
-        "calibration": calibration.to_record(),
-    }
-    return Trained(records, calibration, len(set(samples.people)), skipped)
+    matcher = Record(described.arrays | encoder.to_arrays(), described.settings)
+    return Trained(
+        {"matcher": matcher, "reader": source.reader.to_record()},
+        calibration,
+        len(set(samples.people)),
+        skipped,
+    )
+
+
+def calibrate_network(
+    databases: Sequence[Database], source: FaceSource, network: Record
+) -> Trained:
+    """A cohort and thresholds for the `source`'s model, whose embedder is that `network`."""
+    samples, skipped = source.samples(databases, source.model.embedder, copies=False)
+    limits = source.model.calibration.limits
+    usable = samples.take(samples.usable(limits))
+    _, firsts = np.unique(usable.people, return_index=True)
+    members = np.random.default_rng(0).permutation(firsts)[:_NETWORK_COHORT]
+    cohort = Cohort.of(Quantised.of(usable.descriptions[members].astype(np.float32)), _NEAREST)
+    trials = [Trial.of(source.model.embedder.encode, s, limits) for s in samples.by_database()]
+    if len(members) >= _LEAST_COHORT:  # in a small one, being a member would lower one's scores
+        network = Record(network.arrays | cohort.to_arrays(), network.settings)
+        trials = [_levelled(trial, cohort, usable.people[members]) for trial in trials]
+    calibration = fit_calibration(trials, samples.main, limits, None)
+    return Trained(
+        {"network": network, "reader": source.reader.to_record()},
+        calibration,
+        people_in(trials),
+        skipped,
+    )
 
 
 def recalibrate(
-    databases: Sequence[Database],
-    model: Model,
-    base: Calibration | None,
-    rate: float | None = None,
-    cropped: bool = False,
-    batch: Batch = ALL_CORES,
+    databases: Sequence[Database], source: FaceSource, rate: float | None, stricter: bool
 ) -> Trained:
-    """New thresholds for `model`'s metric. It is an error if the people cannot support `rate`."""
-    people = sum(len({photo.person for photo in some.photos}) for some in databases)
-    _check_support(people, rate)
-    samples, skipped = _read(databases, model, model.embedder, cropped, batch, copies=False)
-    trials = [Trial.of(model.embedder.encode, some) for some in _by_database(samples)]
-    people = sum(len(set(trial.samples.people)) for trial in trials)
-    _check_support(people, rate)
-    calibration = recalibrated(trials, _main(samples), base)
-    return Trained({"calibration": calibration.to_record()}, calibration, people, skipped)
+    """New thresholds for the `source`'s model. It is an error if the people cannot support `rate`.
+    With `stricter`, none of its limits becomes looser."""
+    model, base = source.model, source.model.calibration
+    _check_support(sum(len(some.people) for some in databases), rate)
+    samples, skipped = source.samples(databases, model.embedder, copies=False)
+    trials = [Trial.of(model.embedder.encode, some, base.limits) for some in samples.by_database()]
+    _check_support(people_in(trials), rate)
+    calibration = (tightened if stricter else recalibrated)(trials, samples.main, base)
+    records = {"reader": source.reader.to_record()} if calibration.reading is None else {}
+    return Trained(records, calibration, people_in(trials), skipped)
 
 
 def fit_matcher(
     samples: Samples, descriptor: PatchDescriptor, batch: Batch = ALL_CORES
 ) -> tuple[PairEncoder, Calibration]:
     """The encoder of all samples, calibrated on encoders that each leave some out."""
-    folds, main, trials = _folds(samples), _main(samples), []
+    folds, main, trials = _folds(samples), samples.main, []
     for fold in batch.steps(range(_FOLDS), "Calibrating"):
         encoder = fit_encoder(samples.take(folds != fold), descriptor, main)
-        trials += [
-            Trial.of(encoder.apply, some) for some in _by_database(samples.take(folds == fold))
-        ]
-    return fit_encoder(samples, descriptor, main), fit_calibration(trials, main)
+        held_out = samples.take(folds == fold).by_database()
+        trials += [Trial.of(encoder.apply, some, Limits()) for some in held_out]
+    return fit_encoder(samples, descriptor, main), fit_calibration(trials, main, Limits(), None)
 
 
-def _read(
-    databases: Sequence[Database],
-    model: Model,
-    describer: Describer,
-    cropped: bool,
-    batch: Batch,
-    copies: bool,
-) -> tuple[Samples, list[tuple[str, str]]]:
-    samples, skipped = read_samples(databases, model, describer, batch, cropped, copies)
-    photos = np.bincount(samples.people[~samples.copies & samples.usable], minlength=1)
-    if (enough := np.count_nonzero(photos > 1)) < MIN_PEOPLE:
-        unread = f" ({len(skipped)} gave no face: {': '.join(skipped[0])})" if skipped else ""
-        raise DataError(
-            f"at least {MIN_PEOPLE} people with two usable photos each are needed, "
-            f"and there are {enough}{unread}"
-        )
-    return samples, skipped
+def people_in(trials: Sequence[Trial]) -> int:
+    return sum(len(set(trial.samples.people)) for trial in trials)
+
+
+def _levelled(trial: Trial, cohort: Cohort, members: np.ndarray) -> Trial:
+    """With the levels that the faces would have as strangers to the cohort's people."""
+    cosines = cohort.members.apply(trial.faces.vectors)
+    cosines[trial.samples.people[:, None] == members] = -1
+    levels = np.sort(cosines)[:, -cohort.nearest :].mean(axis=1)
+    return replace(trial, faces=trial.faces._replace(levels=levels))
 
 
 def _check_support(people: int, rate: float | None) -> None:
@@ -107,12 +151,6 @@ def _check_support(people: int, rate: float | None) -> None:
             f"{people} people support false-match rates down to {lowest:g}, so {rate:g} cannot be "
             "promised; add people"
         )
-
-
-def _main(samples: Samples) -> int:
-    """The database with the most people."""
-    _, first = np.unique(samples.people, return_index=True)
-    return int(np.bincount(samples.databases[first]).argmax())
 
 
 def _folds(samples: Samples) -> np.ndarray:
@@ -127,8 +165,3 @@ def _folds(samples: Samples) -> np.ndarray:
     for turn, base in enumerate(small):
         folds[home == base] = turn % _FOLDS
     return folds[people]
-
-
-def _by_database(samples: Samples) -> Iterator[Samples]:
-    for base in np.unique(samples.databases):
-        yield samples.take(samples.databases == base)

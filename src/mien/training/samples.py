@@ -1,7 +1,7 @@
 """Photos of named people, turned into what the matcher learns from."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -9,15 +9,17 @@ import numpy as np
 from PIL import Image
 
 from mien.batch import Batch
-from mien.datasets.people import Database
+from mien.datasets.people import Database, Photo
 from mien.errors import DataError, MienError
 from mien.images import Picture
 from mien.images.boxes import Box, square
 from mien.landmarks.fitter import PlacedFace
 from mien.landmarks.scheme import face_box
+from mien.matching.template import Template
 from mien.pipeline.model import Model
-from mien.recognition.conditions import Conditions
+from mien.recognition.conditions import Conditions, Limits
 from mien.recognition.embedder import Describer
+from mien.recognition.reader import FaceReader
 from mien.training.augment import covered, degraded, face_crop
 
 _COPIED = 3  # every third photo also gets a poor copy
@@ -26,13 +28,16 @@ _CENTRAL_BOX = 0.45  # of an LFW picture's side
 
 @dataclass(frozen=True)
 class Samples:
-    """A row for each face. `people` and `databases` are numbers."""
+    """A row for each face. `people` and `databases` are numbers; the rest is as in a `Photo`."""
 
     descriptions: np.ndarray
     conditions: np.ndarray
     people: np.ndarray
     databases: np.ndarray
-    copies: np.ndarray  # whether it is a poor copy
+    copies: np.ndarray  # whether it is a poor copy of the row before
+    named: np.ndarray  # whether its database has identities
+    ages: np.ndarray  # NaN if unknown
+    kinds: np.ndarray
 
     def __len__(self) -> int:
         return len(self.people)
@@ -40,9 +45,20 @@ class Samples:
     def take(self, index: Any) -> Self:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
 
+    def usable(self, limits: Limits) -> np.ndarray:
+        faces = (Conditions(*row) for row in self.conditions.tolist())
+        return np.array([not limits.problem(face) for face in faces], bool)
+
+    def by_database(self) -> Iterator[Self]:
+        for base in np.unique(self.databases):
+            yield self.take(self.databases == base)
+
     @property
-    def usable(self) -> np.ndarray:
-        return np.array([not Conditions(*row).problem for row in self.conditions.tolist()], bool)
+    def main(self) -> int:
+        """The database with the most people, of those with identities if there are any."""
+        _, first = np.unique(self.people, return_index=True)
+        first = first[self.named[first]] if self.named.any() else first
+        return int(np.bincount(self.databases[first]).argmax())
 
 
 def subject(model: Model, picture: Picture, layout: str, cropped: bool) -> tuple[PlacedFace, bool]:
@@ -64,11 +80,12 @@ def read_samples(
     databases: Sequence[Database],
     model: Model,
     describer: Describer,
+    reader: FaceReader,
     batch: Batch,
     cropped: bool = False,
     copies: bool = False,
 ) -> tuple[Samples, list[tuple[str, str]]]:
-    """The faces that `model` finds, described, and each photo that gave none with the cause."""
+    """The faces that `model` finds, described and read; and the photos with none, and why."""
     photos = [(n, photo) for n, base in enumerate(databases) for photo in base.photos]
     names = {name: n for n, name in enumerate(dict.fromkeys((n, p.person) for n, p in photos))}
     jobs = [(index, photo.path, databases[n].layout) for index, (n, photo) in enumerate(photos)]
@@ -82,19 +99,26 @@ def read_samples(
         if copies and index % _COPIED == 0:
             poor, box = _poor_copy(face.picture, face.fit.shape, np.random.default_rng(index))
             seen += model.find(poor, [box])
-        return [(describer.describe(f).astype(np.float16), describer.conditions(f)) for f in seen]
+        return [
+            (
+                describer.describe(one).astype(np.float16),
+                reader.completed(describer.conditions(one), one),
+            )
+            for one in seen
+        ]
 
     descriptions, skipped = [], []
-    rows: list[tuple[Conditions, int, int, bool]] = []
-    for (number, photo), result in zip(
-        photos, batch.attempt(faces, jobs, "Describing"), strict=True
-    ):
+    rows: list[tuple[Any, ...]] = []
+    results = batch.attempt(faces, jobs, "Describing")
+    for (number, photo), result in zip(photos, results, strict=True):
         if isinstance(result, MienError):
             skipped.append((photo.path, str(result)))
             continue
+        person, age = names[number, photo.person], np.nan if photo.age is None else photo.age
         for copy, (description, conditions) in enumerate(result):
             descriptions.append(description)
-            rows.append((conditions, names[number, photo.person], number, bool(copy)))
+            labels = bool(copy), databases[number].is_named, age, photo.kind
+            rows.append((np.array(conditions, float), person, number, *labels))
     if not rows:
         cause = ": ".join(skipped[0]) if skipped else "none given"
         raise DataError(f"no photo gave a face; {cause}")
@@ -123,3 +147,18 @@ def _poor_copy(
     file = io.BytesIO()
     image.save(file, "JPEG", quality=int(rng.integers(30, 95)))
     return Picture(file.getvalue()), (x - left, y - top, size, size)
+
+
+def subject_templates(
+    base: Database, model: Model, batch: Batch, cropped: bool = False
+) -> list[Template | None]:
+    """Of the person that each photo is labelled for; None where the face was not found, or
+    the photo cannot be read."""
+    layout = base.layout
+
+    def template(photo: Photo) -> Template | None:
+        face, found = subject(model, Picture(photo.path), layout, cropped)
+        return model.template(face) if found else None
+
+    results = batch.attempt(template, base.photos, f"Describing {base.name}")
+    return [None if isinstance(result, MienError) else result for result in results]

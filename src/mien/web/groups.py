@@ -94,8 +94,11 @@ def _grouped(service: Service, records: list[JsonObject]) -> list[JsonObject]:
 def _template(service: Service, text: str) -> Template:
     """A checksum shows only that a template was not damaged, not that the model made it."""
     with suppress(ValueError, TypeError):
-        template, ours = Template.from_bytes(base64.b64decode(text)), service.specimen
-        numbers = np.r_[template.vector, template.setting, template.level, template.conditions]
+        template = Template.from_bytes(base64.b64decode(text))
+        ours = service.specimen(template.model)
+        numbers = np.r_[
+            template.vector, template.setting, template.level, template.conditions.measured
+        ]
         if np.isfinite(numbers).all() and all(
             len(getattr(template, part)) == len(getattr(ours, part))
             for part in ("vector", "setting")

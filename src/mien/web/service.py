@@ -11,11 +11,13 @@ from starlette.exceptions import HTTPException
 from mien.errors import PictureError
 from mien.gallery import Gallery
 from mien.images import Picture
+from mien.matching.template import Template
 from mien.pipeline.engine import Engine
 from mien.web.uploads import Upload
 
 Result = TypeVar("Result")
 JsonObject = dict[str, Any]
+_NOISE = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
 
 
 class Service:
@@ -25,9 +27,15 @@ class Service:
         self.engine, self.jobs, self._gallery = engine, jobs, gallery
         self._threads = ThreadPoolExecutor(jobs)
         # Loads the model and its kernels now, so that the first request does not wait for them.
-        noise = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
-        engine.locate(noise)
-        self.specimen = engine.embed(noise, cropped=True)
+        engine.locate(_NOISE)
+        self._specimens = {engine.model.id: engine.embed(_NOISE, cropped=True)}
+
+    def specimen(self, model_id: str) -> Template:
+        """A template of the model that answers for that id."""
+        engine = self.engine.for_model(model_id)
+        if engine.model.id not in self._specimens:
+            self._specimens[engine.model.id] = engine.embed(_NOISE, cropped=True)
+        return self._specimens[engine.model.id]
 
     @property
     def has_gallery(self) -> bool:

@@ -1,14 +1,15 @@
 """`mien bench gallery`."""
 
 from mien.cli import inputs
-from mien.cli.bench.rates import Databases
+from mien.cli.bench.rates import Databases, Everyone
 from mien.cli.bench.rows import Report, show_rows
 from mien.cli.options import Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch
 
 
 def gallery(
-    folder: Databases,
+    folders: Databases,
+    everyone: Everyone = False,
     model: ModelOption = "default",
     report: Report = None,
     jobs: Jobs = None,
@@ -19,5 +20,6 @@ def gallery(
     from mien.datasets.people import read_databases
     from mien.evaluation.verdicts.gallery import gallery_rows
 
-    rows = gallery_rows(read_databases(folder), inputs.engine(model), batch(jobs, scheduler))
+    tested = [base if everyone else base.reserved() for base in read_databases(*folders)]
+    rows = gallery_rows(tested, inputs.engine(model), batch(jobs, scheduler))
     show_rows(rows, as_json, report)

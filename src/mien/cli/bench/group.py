@@ -1,14 +1,15 @@
 """`mien bench group`."""
 
 from mien.cli import inputs
-from mien.cli.bench.rates import Databases
+from mien.cli.bench.rates import Databases, Everyone
 from mien.cli.bench.rows import Report, show_rows
 from mien.cli.options import Fmr, Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch
 
 
 def group(
-    folder: Databases,
+    folders: Databases,
+    everyone: Everyone = False,
     fmr: Fmr = 0.001,
     model: ModelOption = "default",
     report: Report = None,
@@ -20,5 +21,11 @@ def group(
     from mien.datasets.people import read_databases
     from mien.evaluation.verdicts.group import group_rows
 
-    rows = group_rows(read_databases(folder), inputs.engine(model, fmr), batch(jobs, scheduler))
+    tested = [base if everyone else base.reserved() for base in read_databases(*folders)]
+    rows = group_rows(
+        tested,
+        inputs.engine(model, fmr),
+        batch(jobs, scheduler),
+        "everyone" if everyone else "reserved",
+    )
     show_rows(rows, as_json, report)

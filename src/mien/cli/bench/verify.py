@@ -23,12 +23,16 @@ class Rules(StrEnum):
 
 
 PairSource = Annotated[
-    Path, typer.Argument(metavar="DIR", help="LFW, a folder for each person, or a CSV: a, b, same.")
+    Path, typer.Argument(metavar="DIR", help="LFW, CFP, people's folders, or a CSV: a, b, same.")
 ]
 RulesOption = Annotated[
     Rules, typer.Option(case_sensitive=False, help="Whether training may see people's names.")
 ]
 View = Annotated[int, typer.Option(min=1, max=2, help="LFW's View 1 is for choosing settings.")]
+Profiles = Annotated[bool, typer.Option("--profiles", help="CFP's frontal-profile pairs.")]
+AsIs = Annotated[
+    bool, typer.Option("--as-is", help="Test the model's own metric, and fit only the threshold.")
+]
 Methods = Annotated[
     list[str] | None,
     typer.Option(metavar="MODULE:OBJECT", help="Add your own method; repeatable."),
@@ -47,6 +51,8 @@ def verify(
     everything: All = False,
     protocol: RulesOption = Rules.restricted,
     view: View = 2,
+    profiles: Profiles = False,
+    as_is: AsIs = False,
     method: Methods = None,
     features: Features = None,
     report: Report = None,
@@ -72,14 +78,19 @@ def verify(
 
     if scores and not verify_report.may_hold_scores(scores):
         fail(f"--scores {scores}: give a name that ends in .csv, and is no other file's")
-    pairs = read_protocol(source, protocol is Rules.unrestricted, view)
+    pairs = read_protocol(source, protocol is Rules.unrestricted, view, profiles)
     folder = default_folder().with_name("bench") if cache else None
-    stages = read_stages(model)
-    digest = b"".join(record.digest for record in stages.values())
     benchmark = PairBenchmark(
-        pairs, inputs.engine(model).model, digest, cropped, folder, batch(jobs, scheduler)
+        pairs, inputs.engine(model).model, cropped, folder, batch(jobs, scheduler)
     )
-    parts = [our_results(benchmark, "matcher" in stages, everything)]
+    ours = (
+        "network"
+        if "network" in read_stages(model)
+        else "model"
+        if as_is or pairs.layout == "CFP"
+        else "mien"
+    )
+    parts = [our_results(benchmark, ours, everything)]
     parts += [thesis_results(benchmark)] if everything else []
     for name in method or ():
         parts.append(verify_own.method_results(benchmark, name, load_method(name)))

@@ -9,7 +9,6 @@ from mien.batch import Batch
 from mien.datasets.people import Database
 from mien.errors import DataError
 from mien.evaluation.table import Row
-from mien.evaluation.verdicts.subjects import subject_templates
 from mien.matching.calibration import Calibration
 from mien.matching.members import Members
 from mien.matching.naming import STRANGER_RATE, name_face
@@ -17,6 +16,7 @@ from mien.matching.scores import TemplateArrays
 from mien.matching.screening import screen
 from mien.matching.template import Template
 from mien.pipeline.engine import Engine
+from mien.training.samples import subject_templates
 
 ENROLLED = 3  # photos of each member
 SIZES = (1, 3, 10, 50)
@@ -28,20 +28,23 @@ People = Mapping[str, Sequence[Template | None]]  # None for a photo in which no
 
 
 def gallery_rows(databases: Sequence[Database], engine: Engine, batch: Batch) -> Iterator[Row]:
-    """LFW, and the other databases pooled, in every size; then the pool's shares by database."""
-    bases = [base for base in map(Database.reserved, databases) if base.photos]
+    """Each database, but the studios pooled, in every size; then the pool's shares by database."""
+    bases = [base for base in databases if base.photos and base.is_named]
     people = {base.name: _read(base, engine, batch) for base in bases}
-    wild = [base.name for base in bases if base.layout == "LFW"]
-    studio = [name for name in people if name not in wild]
-    crowd = {name: faces for base in wild for name, faces in people[base].items()}
+    studio = [base.name for base in bases if base.is_studio]
+    wild = [[name] for name in people if name not in studio]
+    lfw = [base.name for base in bases if base.layout == "LFW"]
+    crowd = {name: faces for base in lfw for name, faces in people[base].items()}
     parts = {name: [name] for name in studio}
     if extreme := {base.name for base in bases if base.layout == "Yale B"}:
         parts["all but Yale B"] = [name for name in studio if name not in extreme]
     rows = 0
-    for names in filter(None, (wild, studio)):
+    for names in filter(None, (*wild, studio)):
         pool = {name: faces for base in names for name, faces in people[base].items()}
         title = names[0] if len(names) == 1 else "pooled"
         for size, extra in [*((size, 0) for size in SIZES), (SIZES[-1], CROWD)]:
+            if extra and names not in (lfw, studio):  # others may share people with the crowd
+                continue
             counts = trials(pool, size, crowd, extra, engine.model.calibration)
             if not counts:
                 continue
@@ -71,7 +74,7 @@ def trials(
     other photo is a probe, and a member's that cannot be judged is a miss.
     """
     usable = {
-        name: [face for face in faces if face and not face.conditions.problem]
+        name: [face for face in faces if face and not calibration.problem(face)]
         for name, faces in {**people, **crowd}.items()
     }
     eligible = [n for n in people if len(usable[n]) >= ENROLLED and len(people[n]) > ENROLLED]
@@ -95,8 +98,8 @@ def trials(
         filed |= {name: [usable[name][rng.integers(len(usable[name]))]] for name in fillers}
         if not filed:
             continue
-        gallery, passed_over = Members(filed), set(fillers)
-        for (name, face), scores in zip(probes, gallery.scores(stack, calibration), strict=True):
+        gallery, passed_over = Members(filed, calibration), set(fillers)
+        for (name, face), scores in zip(probes, gallery.scores(stack), strict=True):
             if id(face) not in used and name not in passed_over:
                 named = name_face(
                     scores, gallery.names, len(filed), calibration, STRANGER_RATE, None

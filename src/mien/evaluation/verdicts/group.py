@@ -9,10 +9,10 @@ from mien.batch import Batch
 from mien.datasets.people import Database
 from mien.errors import DataError
 from mien.evaluation.table import Row
-from mien.evaluation.verdicts.subjects import subject_templates
 from mien.matching.sorting import sort_faces
 from mien.matching.template import Template
 from mien.pipeline.engine import Engine
+from mien.training.samples import subject_templates
 
 _SMALL_SETS = 5, 20, 100
 _DRAWN = 3000  # photos in all the small sets of one size
@@ -30,9 +30,11 @@ def b_cubed(groups: Sequence[Hashable], people: Sequence[Hashable]) -> tuple[flo
     return float(precision), float(recall)
 
 
-def group_rows(databases: Sequence[Database], engine: Engine, batch: Batch) -> Iterator[Row]:
-    """Each database's reserved people; those outside LFW together; and parts of these sets."""
-    bases = [base for base in map(Database.reserved, databases) if base.photos]
+def group_rows(
+    databases: Sequence[Database], engine: Engine, batch: Batch, protocol: str
+) -> Iterator[Row]:
+    """Each database's people; the studios' together; and parts of these sets."""
+    bases = [base for base in databases if base.photos and base.is_named]
     if not bases:
         raise DataError("no reserved people: one name in five is, so more people are needed")
     wild: dict[str, list[_Face]] = {}
@@ -40,11 +42,11 @@ def group_rows(databases: Sequence[Database], engine: Engine, batch: Batch) -> I
     for base in bases:
         people = [(base.name, photo.person) for photo in base.photos]
         faces = list(zip(people, subject_templates(base, engine.model, batch), strict=True))
-        (wild if base.layout == "LFW" else studios)[base.name] = faces
-        yield _row(base.name, "reserved", [faces], engine)
+        (studios if base.is_studio else wild)[base.name] = faces
+        yield _row(base.name, protocol, [faces], engine)
     if len(studios) > 1:
         studios = {"pooled": [face for faces in studios.values() for face in faces]}
-        yield _row("pooled", "reserved", [studios["pooled"]], engine)
+        yield _row("pooled", protocol, [studios["pooled"]], engine)
 
     rng = np.random.default_rng(0)
     for name, faces in (wild | studios).items():

@@ -43,13 +43,12 @@ class PhotoSubject(NamedTuple):
 
 
 class PairBenchmark:
-    """The faces that `model` finds in a protocol's photos. `digest` is of the model's stages."""
+    """The faces that `model` finds in a protocol's photos."""
 
     def __init__(
         self,
         protocol: PairProtocol,
         model: Model,
-        digest: bytes,
         cropped: bool,
         cache: Path | None,
         batch: Batch,
@@ -58,7 +57,7 @@ class PairBenchmark:
         self._cropped = cropped
         self.tested = np.isin(protocol.folds, protocol.tested)
         self.mean = fitter_of({}).search.mean  # the shape that faces are aligned with
-        self.cache = Cache(cache, protocol.paths, (digest, protocol, cropped))
+        self.cache = Cache(cache, protocol.paths, (model.revision, protocol, cropped))
 
     @cached_property
     def subjects(self) -> list[PhotoSubject]:
@@ -66,7 +65,11 @@ class PairBenchmark:
 
         def locate(path: str) -> PhotoSubject:
             face, found = subject(model, open_picture(path), layout, cropped)
-            return PhotoSubject(face.sighting, found, model.embedder.conditions(face).quality)
+            return PhotoSubject(
+                face.sighting,
+                found,
+                model.calibration.limits.quality(model.embedder.conditions(face)),
+            )
 
         paths = self.protocol.paths
         return self.cache.get("faces", lambda: list(self.batch.map(locate, paths, "Finding faces")))

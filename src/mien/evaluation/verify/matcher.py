@@ -1,13 +1,16 @@
 """Our own recipe in the pair-matching benchmark, trained anew for every fold."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from mien.datasets.pair_protocols import Training
 from mien.evaluation.verify.benchmark import PairBenchmark, PairResult
-from mien.evaluation.verify.thesis import decided
+from mien.landmarks.fitter import PlacedFace
 from mien.learning.discriminant import class_contrasts, pair_contrasts
+from mien.learning.embedding import similarity
+from mien.learning.metric import best_threshold
 from mien.recognition.matcher import COHORT, PairMatcher
 from mien.recognition.patches import PatchDescriptor
 
@@ -42,19 +45,34 @@ def retrained_margins(benchmark: PairBenchmark) -> np.ndarray:
 
 
 def finished_margins(benchmark: PairBenchmark) -> np.ndarray:
-    """Of the model's own vectors, which have nothing to learn but their threshold."""
+    """Of the model's own scores, which have nothing to learn but their threshold."""
     model = benchmark.model
-    vectors = benchmark.described(lambda face: model.template(face).vector, np.float32)
-    return benchmark.margins(
-        "network", lambda _, known, test: decided(vectors, known.all_spare(), test)
-    )
+
+    def encoded(face: PlacedFace) -> np.ndarray:
+        template = model.template(face)
+        return np.r_[template.level, template.vector]
+
+    faces = benchmark.described(encoded, np.float32)
+
+    def scores(pairs: np.ndarray) -> np.ndarray:
+        a, b = faces[pairs.T]
+        return similarity(np.einsum("ij,ij->i", a[:, 1:], b[:, 1:]), a[:, 0], b[:, 0])
+
+    def margins(_: int, known: Training, test: np.ndarray) -> np.ndarray:
+        return scores(test) - best_threshold(scores(known.pairs), known.same)
+
+    return benchmark.margins("Thresholds", margins)
 
 
-def our_results(benchmark: PairBenchmark, retrain: bool, everything: bool) -> Iterator[PairResult]:
-    """The default row; with `everything`, also what dropping the poorest photos does to it."""
-    name, method = ("mien", retrained_margins) if retrain else ("network", finished_margins)
+def our_results(benchmark: PairBenchmark, name: str, everything: bool) -> Iterator[PairResult]:
+    """The row of our recipe, whose `name` is "mien", or else of the model as it is. With
+    `everything`, also what dropping the poorest photos does to it."""
+    method = retrained_margins if name == "mien" else finished_margins
     margins = benchmark.cache.get(name, lambda: method(benchmark))
-    yield benchmark.result(name, margins, note=benchmark.note)
+    result = benchmark.result(name, margins, note=benchmark.note)
+    if name != "mien" and benchmark.protocol.layout == "LFW":
+        result = replace(result, row=replace(result.row, protocol="labelled outside data"))
+    yield result
 
     quality = np.array([one.quality for one in benchmark.subjects])
     poorer = quality[benchmark.protocol.pairs[benchmark.tested]].min(axis=1)

@@ -61,7 +61,7 @@ def may_hold_scores(path: Path) -> bool:
     """Whether writing scores there would cost nothing but an earlier export."""
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
-            return re.match(rb"a,b,same,fold,(mien|network)\b", file.read(40)) is not None
+            return re.match(rb"a,b,same,fold,(mien|network|model)\b", file.read(40)) is not None
     return path.suffix.lower() == ".csv"
 
 

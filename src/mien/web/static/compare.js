@@ -69,7 +69,7 @@ function reasons({ verdict, reason, note }) {
   const strangers = Math.round(1 / server.fmr).toLocaleString("en");
   const usual = server.calibrated
     ? {
-      same: `only about 1 pair of strangers in ${strangers} scores this high`,
+      same: `at most about 1 pair of strangers in ${strangers} scores this high`,
       different: "two photos of one person rarely score this low",
     }[verdict]
     : "this model's error rates were not measured, so no probability is given";

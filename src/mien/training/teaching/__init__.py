@@ -1,0 +1,1 @@
+"""The recipe for a matcher that learns from a teacher's vectors, and so needs no names."""
