@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.model_output import Base, ModelOutput, Output, People, Reserve, StageOnly
+from mien.cli.model_output import Base, ModelOutput, Output, People, Reserve, StageOnly, read_people
 from mien.cli.options import Cropped, Jobs
 from mien.cli.output import fail
 
@@ -34,11 +34,10 @@ def calibrate(
     jobs: Jobs = None,
 ) -> None:
     """Refit the thresholds to your own camera and people."""
-    from mien.datasets.people import read_databases
     from mien.training.matcher import recalibrate
 
     model = ModelOutput(base, output, stage_only)
-    databases = [one.unreserved() if reserve else one for one in read_databases(*folders)]
+    databases = read_people(folders, reserve)
     model.write_trained(
         recalibrate(databases, model.source(cropped, jobs), fmr, stricter), databases
     )
@@ -59,7 +58,6 @@ def import_(
     jobs: Jobs = None,
 ) -> None:
     """Make a model of two ONNX networks, calibrated on DIR's people."""
-    from mien.datasets.people import read_databases
     from mien.pipeline.networks import network_stages
     from mien.training.matcher import calibrate_network
 
@@ -70,7 +68,7 @@ def import_(
         fail("--mean and --std are for pixels from 0 to 255: multiply each value by 255")
     stages = network_stages(detector.read_bytes(), embedder.read_bytes(), means, deviations, bgr)
     model = ModelOutput(stages, output)
-    databases = [one.unreserved() if reserve else one for one in read_databases(*folders)]
+    databases = read_people(folders, reserve)
     trained = calibrate_network(databases, model.source(cropped, jobs), stages["network"])
     model.write_trained(trained, databases)
 

@@ -79,6 +79,14 @@ class ModelOutput:
         note(f"Wrote {self._output}{advice}")
 
 
+def read_people(folders: Sequence[Path], reserve: bool, unnamed: bool = False) -> list["Database"]:
+    """With `reserve`, less the reserved people."""
+    from mien.datasets.people import read_databases
+
+    databases = read_databases(*folders, unnamed=unnamed)
+    return [one.unreserved() if reserve else one for one in databases]
+
+
 def _command() -> str:
     """As it was typed, but without the folders above each file, which are nobody's business."""
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.model_output import Base, ModelOutput, Output, People, Reserve, StageOnly
+from mien.cli.model_output import Base, ModelOutput, Output, People, Reserve, StageOnly, read_people
 from mien.cli.options import Cropped, Jobs
 from mien.cli.output import batch, fail, note
 
@@ -124,8 +124,7 @@ def matcher(
     descriptor = PatchDescriptor.of(search.mean, features.casefold().replace(",", " ").split())
     # Read together, so that a person whom they share has one name.
     checked = len(read_databases(*calibrate_on or ()))
-    every = read_databases(*calibrate_on or (), *folders, unnamed=bool(teacher))
-    every = [one.unreserved() if reserve else one for one in every]
+    every = read_people([*(calibrate_on or ()), *folders], reserve, unnamed=bool(teacher))
     checks, databases, source = every[:checked], every[checked:], model.source(cropped, jobs)
     if not teacher:
         model.write_trained(train_matcher(databases, source, descriptor), every)

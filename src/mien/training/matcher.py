@@ -73,8 +73,7 @@ def train_matcher(
     """Learn from the pairs of each person's photos."""
     samples, skipped = source.samples(databases, descriptor, copies=True)
     encoder, calibration = fit_matcher(samples, descriptor, source.batch)
-    described = descriptor.to_record()
-    matcher = Record(described.arrays | encoder.to_arrays(), described.settings)
+    matcher = matcher_record(descriptor, encoder.to_arrays())
     return Trained(
         {"matcher": matcher, "reader": source.reader.to_record()},
         calibration,
@@ -90,8 +89,7 @@ def calibrate_network(
     samples, skipped = source.samples(databases, source.model.embedder, copies=False)
     limits = source.model.calibration.limits
     usable = samples.take(samples.usable(limits))
-    _, firsts = np.unique(usable.people, return_index=True)
-    members = np.random.default_rng(0).permutation(firsts)[:_NETWORK_COHORT]
+    members = one_of_each(usable.people, _NETWORK_COHORT)
     cohort = Cohort.of(Quantised.of(usable.descriptions[members].astype(np.float32)), _NEAREST)
     trials = [Trial.of(source.model.embedder.encode, s, limits) for s in samples.by_database()]
     if len(members) >= _LEAST_COHORT:  # in a small one, being a member would lower one's scores
@@ -131,6 +129,18 @@ def fit_matcher(
         held_out = samples.take(folds == fold).by_database()
         trials += [Trial.of(encoder.apply, some, Limits()) for some in held_out]
     return fit_encoder(samples, descriptor, main), fit_calibration(trials, main, Limits(), None)
+
+
+def matcher_record(descriptor: PatchDescriptor, encoder: dict[str, np.ndarray]) -> Record:
+    """The one stage that holds the patches and their `encoder`'s arrays."""
+    described = descriptor.to_record()
+    return Record(described.arrays | encoder, described.settings)
+
+
+def one_of_each(people: np.ndarray, most: int) -> np.ndarray:
+    """For a cohort: the first rows of `most` of these people, drawn at random."""
+    _, firsts = np.unique(people, return_index=True)
+    return np.random.default_rng(0).permutation(firsts)[:most]
 
 
 def people_in(trials: Sequence[Trial]) -> int:

@@ -27,7 +27,14 @@ from mien.recognition.taught import PatchReduction, TaughtEncoder
 from mien.storage.quantised import Quantised
 from mien.training.calibration import fit_calibration, fit_reading
 from mien.training.encoder import capture_axes
-from mien.training.matcher import MIN_PEOPLE, FaceSource, Trained, people_in
+from mien.training.matcher import (
+    MIN_PEOPLE,
+    FaceSource,
+    Trained,
+    matcher_record,
+    one_of_each,
+    people_in,
+)
 from mien.training.samples import subject_templates
 from mien.training.strata import Trial
 from mien.training.teaching.lessons import MIN_FACES, REGIONS, Lessons, read_faces
@@ -81,8 +88,7 @@ def teach_matcher(
     samples, skipped = source.samples([*held_out, *checks], how.descriptor, copies=True)
     trials = [Trial.of(encoder.apply, some, LIMITS) for some in samples.by_database()]
     calibration = fit_calibration(trials, samples.main, LIMITS, fit_reading(trials))
-    described = how.descriptor.to_record()
-    taught = storage.Record(described.arrays | encoder.to_arrays(), described.settings)
+    taught = matcher_record(how.descriptor, encoder.to_arrays())
     records = {"taught": taught, "reader": source.reader.to_record()}
     return Trained(records, calibration, people_in(trials), skipped)
 
@@ -158,8 +164,7 @@ def _taught(
     photos = [(base, photo) for base in databases for photo in base.photos]
     photos, plain = [photos[row] for row in lessons.real], table["values"][:real]
     vectors = metric.transform(plain)
-    _, firsts = np.unique([photo.person for _, photo in photos], return_index=True)
-    members = np.random.default_rng(0).permutation(firsts)[:_COHORT]
+    members = one_of_each(np.array([photo.person for _, photo in photos]), _COHORT)
     cohort = Cohort.of(Quantised.of(vectors[members]), _NEAREST)
     studios = np.array([databases.index(base) + 1 if base.is_studio else 0 for base in databases])
     studios = np.repeat(studios, [len(base.photos) for base in databases])[lessons.real]
