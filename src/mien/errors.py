@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+NO_FACE = "no face found"
+
 
 class MienError(ValueError):
     """Something given to mien cannot be used; the message names the cause."""
@@ -34,3 +36,7 @@ def needing(extra: str) -> Iterator[None]:
             f"this needs {error.name}, from the extra '{extra}': "
             f'in a clone of mien, run pip install ".[{extra}]"'
         ) from None
+
+
+def pages_note(unread_pages: int) -> str:
+    return f"only the first of {unread_pages + 1:,} pages was read"

@@ -10,7 +10,9 @@ import pytest
 from PIL import Image
 
 import mien
+from mien.gallery import face_cache
 from mien.gallery.folders import crop_files
+from mien.images import Picture
 
 OTHERS = "unnamed-others"
 
@@ -82,10 +84,8 @@ def test_folders_follow_size_and_the_rare_share_one(run, add):
 
 
 def test_a_rerun_analyses_only_new_photos(run, add, monkeypatch):
-    analysed, detect = [], mien.Engine.detect
-    monkeypatch.setattr(
-        mien.Engine, "detect", lambda self, p, **k: analysed.append(p) or detect(self, p, **k)
-    )
+    analysed = []
+    monkeypatch.setattr(face_cache, "Picture", lambda path: analysed.append(path) or Picture(path))
     add("h11")
     run()
     assert [Path(path).name for path in analysed] == ["h11.jpg"]

@@ -8,7 +8,8 @@ from PIL import Image
 
 from mien.errors import DataError, PictureError
 from mien.images import Picture
-from mien.storage.xmp import read_regions, sidecar_path, write_regions
+from mien.images.orientation import sidecar_path
+from mien.storage.xmp import read_regions, write_regions
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 BOX, OTHER = (9.5, 9.5, 30, 20), (60, 40, 20, 20)

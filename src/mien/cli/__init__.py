@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+import warnings
 
 from mien.cli.failures import TERMINATED, exit_for
 
@@ -11,6 +12,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", "only the first of")  # the results say so themselves
     # As an exception, the signal lets drafts be removed and workers be stopped.
     usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:

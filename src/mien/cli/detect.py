@@ -3,7 +3,17 @@
 from typing import TYPE_CHECKING
 
 from mien.cli import drawings, inputs
-from mien.cli.options import Cropped, Draw, Exclude, Jobs, Json, ModelOption, Paths, Scheduler
+from mien.cli.options import (
+    Cropped,
+    Draw,
+    Exclude,
+    Jobs,
+    Json,
+    ListLeftOut,
+    ModelOption,
+    Paths,
+    Scheduler,
+)
 from mien.cli.output import Results, batch, count
 from mien.errors import MienError
 
@@ -15,6 +25,7 @@ def detect(
     paths: Paths,
     draw: Draw = None,
     exclude: Exclude = None,
+    left_out: ListLeftOut = False,
     cropped: Cropped = False,
     model: ModelOption = "default",
     jobs: Jobs = None,
@@ -25,7 +36,8 @@ def detect(
     from mien.images import Picture
     from mien.pipeline.drawing import draw_faces
 
-    engine, found = inputs.engine(model), inputs.pictures(paths, exclude, draw)
+    engine, results = inputs.engine(model), Results(as_json)
+    found = inputs.pictures(paths, exclude, results, left_out, draw)
     targets = drawings.drawing_paths(found, draw)
 
     def work(path: str) -> list["LocatedFace"]:
@@ -35,7 +47,6 @@ def detect(
             drawings.save_drawing(draw_faces(picture, faces), targets[path])
         return faces
 
-    results = Results(as_json)
     for path, faces in zip(
         found, batch(jobs, scheduler).attempt(work, found, "Detecting"), strict=True
     ):

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Cropped, Exclude, Jobs, Json, ModelOption, Paths, Scheduler
+from mien.cli.options import (
+    Cropped,
+    Exclude,
+    Jobs,
+    Json,
+    ListLeftOut,
+    ModelOption,
+    Paths,
+    Scheduler,
+)
 from mien.cli.output import Results, batch, count, fail, note
 from mien.errors import MienError
 
@@ -21,6 +30,7 @@ def embed(
     paths: Paths,
     output: Output,
     exclude: Exclude = None,
+    left_out: ListLeftOut = False,
     cropped: Cropped = False,
     model: ModelOption = "default",
     jobs: Jobs = None,
@@ -36,8 +46,8 @@ def embed(
         fail(f"-o {output}: the name must end in .npz")
     if output.is_file() and output.stat().st_size and not is_template_file(output):
         fail(f"{output} exists and is not from mien embed; give another name")
-    engine, found = inputs.engine(model), inputs.pictures(paths, exclude)
-    results, table, faceless = Results(as_json), TemplateFile(engine.model.id), 0
+    engine, results = inputs.engine(model), Results(as_json)
+    found, table = inputs.pictures(paths, exclude, results, left_out), TemplateFile(engine.model.id)
     check_writable(output)
 
     def embedded(path: str) -> list[tuple["Box", "Template"]]:
@@ -50,13 +60,11 @@ def embed(
             results.error({"path": path}, str(faces), path)
             continue
         table.add(path, faces)
-        faceless += not faces
         results.add({"path": path, "faces": [{"box": box} for box, _ in faces]})
     if not results.done:
         results.finish()  # and an earlier file stays
     with replacing(output, private=True) as file:
         table.write(file)
-    without = f"; {faceless:,} showed no face" if faceless else ""
     source = count(results.done, "picture")
-    note(f"Wrote {count(len(table), 'face')} of {source} to {output}{without}.")
+    note(f"Wrote {count(len(table), 'face')} of {source} to {output}.")
     results.finish()

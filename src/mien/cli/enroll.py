@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Cropped, Csv, Exclude, GalleryFile, Jobs, Json, ModelOption, Scheduler
+from mien.cli.options import (
+    Cropped,
+    Csv,
+    Exclude,
+    GalleryFile,
+    Jobs,
+    Json,
+    ListLeftOut,
+    ModelOption,
+    Scheduler,
+)
 from mien.cli.output import batch, fail
 from mien.cli.spreadsheet import results_as
 
@@ -29,6 +39,7 @@ def enroll(
     name: Name = None,
     force: Force = False,
     exclude: Exclude = None,
+    left_out: ListLeftOut = False,
     cropped: Cropped = False,
     model: ModelOption = "default",
     jobs: Jobs = None,
@@ -47,8 +58,10 @@ def enroll(
     results = results_as(as_json, as_csv, ("path", "name", "added", "note", "error"))
     if name is None:
         entries = [entry for path in paths for entry in folder_entries(path, exclude or ())]
+        inputs.pictures(paths, exclude, results, left_out)
     else:
-        entries = [(checked_name(name), path, None) for path in inputs.pictures(paths, exclude)]
+        found = inputs.pictures(paths, exclude, results, left_out)
+        entries = [(checked_name(name), path, None) for path in found]
     with Gallery(gallery, inputs.engine(model)) as opened:
         for done in opened.enroll_all(
             entries, cropped=cropped, force=force, batch=batch(jobs, scheduler)

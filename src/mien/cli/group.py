@@ -32,6 +32,7 @@ def group(
     min_photos: MinPhotos = 3,
     fmr: options.Fmr = 0.001,
     exclude: options.Exclude = None,
+    left_out: options.ListLeftOut = False,
     cropped: options.Cropped = False,
     no_cache: options.NoCache = False,
     model: options.ModelOption = "default",
@@ -50,7 +51,7 @@ def group(
     engine, work = inputs.engine(model, fmr), batch(jobs, scheduler)
     if out:
         _check_out(out, paths)
-    found = _without_crops(paths, inputs.pictures(paths, exclude), out)
+    found = _without_crops(paths, inputs.pictures(paths, exclude, results, left_out), out)
     cache = None if no_cache else default_folder()
     if out:
         check_overview(out)

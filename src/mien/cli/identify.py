@@ -30,6 +30,7 @@ def identify(
     xmp: Xmp = False,
     fmr: Strangers = 0.01,
     exclude: options.Exclude = None,
+    left_out: options.ListLeftOut = False,
     cropped: options.Cropped = False,
     no_cache: options.NoCache = False,
     model: options.ModelOption = "default",
@@ -49,7 +50,7 @@ def identify(
     results = results_as(as_json, as_csv, _COLUMNS)
     with Gallery(gallery, inputs.engine(model, DEFAULT_RATE), create=False) as opened:
         opened.identify([], fmr=fmr)  # a wrong model or rate is one error, not one for each photo
-        found = inputs.pictures(paths, exclude, draw)
+        found = inputs.pictures(paths, exclude, results, left_out, draw)
         targets = drawings.drawing_paths(found, draw)
         cache = FaceCache(opened.engine, cropped, None if no_cache else default_folder())
 

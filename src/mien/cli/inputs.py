@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mien.cli.drawings import DRAWN
-from mien.cli.output import fail, note
+from mien.cli.output import Results, fail, note
 
 if TYPE_CHECKING:
     from mien.pipeline.engine import Engine
@@ -44,14 +44,23 @@ def _announce_compiling() -> None:
 
 
 def pictures(
-    paths: Sequence[str], exclude: Sequence[str] | None, draw: Path | None = None
+    paths: Sequence[str],
+    exclude: Sequence[str] | None,
+    results: Results,
+    list_left_out: bool,
+    draw: Path | None = None,
 ) -> list[str]:
-    """The pictures to work on. Drawings that an earlier run left among them are not."""
-    from mien.images import find_pictures
+    """The pictures to work on. Drawings that an earlier run left among them are not. The `results`
+    will end with what was left out."""
+    from mien.cli.left_out import Omissions
+    from mien.images.folders import search
 
-    found = find_pictures(paths, exclude or ())
-    if draw:
-        found = [path for path in found if path in paths or not path.endswith(DRAWN)]
+    findings = search(paths, exclude or ())
+    results.omissions = Omissions(findings.left_out, list_left_out)
+    found = [
+        path for path in findings.pictures if not draw or path in paths or not path.endswith(DRAWN)
+    ]
     if not found:
+        note(*results.omissions.lines())
         fail(f"no pictures in {', '.join(paths)}")
     return found

@@ -12,6 +12,9 @@ Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Pass over files and folders of this name; repeatable."),
 ]
+ListLeftOut = Annotated[
+    bool, typer.Option("--left-out", help="List the files that gave no face, and why.")
+]
 ModelOption = Annotated[
     str, typer.Option(metavar="NAME_OR_PATH", help="default, classic, sface, or a model file.")
 ]

@@ -8,8 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from mien.errors import NO_FACE
+
 if TYPE_CHECKING:
     from mien.batch import Batch
+    from mien.cli.left_out import Omissions
 
 DONE, NOT_SAME, NOTHING_DONE, SOME_FAILED = 0, 1, 2, 3
 
@@ -31,8 +34,9 @@ def say(text: str = "") -> None:
     print(printable(text), flush=True)
 
 
-def note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+def note(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
 
 
 def fail(message: str) -> NoReturn:
@@ -99,9 +103,13 @@ class Results:
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
         self.done = self.failed = 0
+        self.omissions: Omissions | None = None
 
     def add(self, record: dict[str, Any], *lines: str) -> None:
         self.done += 1
+        self._show(self.omissions.noted(record) if self.omissions else record, lines)
+
+    def _show(self, record: dict[str, Any], lines: Sequence[str]) -> None:
         if self._as_json:
             say_json(record)
         else:
@@ -110,12 +118,19 @@ class Results:
 
     def error(self, inputs: dict[str, str], cause: str, label: str = "") -> None:
         self.failed += 1
+        if self.omissions and cause == NO_FACE:
+            self.omissions.add_faceless(inputs["path"])
+        self._show_error(inputs, cause, label)
+
+    def _show_error(self, inputs: dict[str, str], cause: str, label: str) -> None:
         if self._as_json:
             say_json({**inputs, "error": cause})
         else:
             note(f"error: {label}: {cause}" if label else f"error: {cause}")
 
     def finish(self) -> NoReturn:
+        if self.omissions:
+            note(*self.omissions.lines())
         if self.failed and self.done:
             note(f"{self.failed:,} of {self.failed + self.done:,} inputs failed.")
         sys.exit(DONE if not self.failed else SOME_FAILED if self.done else NOTHING_DONE)

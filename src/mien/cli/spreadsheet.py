@@ -25,14 +25,12 @@ class _Spreadsheet(Results):
         self._writer = csv.DictWriter(sys.stdout, columns, extrasaction="ignore")
         self._writer.writeheader()
 
-    def add(self, record: dict[str, Any], *lines: str) -> None:
-        self.done += 1
+    def _show(self, record: dict[str, Any], lines: Sequence[str]) -> None:
         for face in record.get("faces") or [{}]:
             box = zip(("x", "y", "width", "height"), face.get("box", ()), strict=False)
             self._write(record | face | dict(box))
 
-    def error(self, inputs: dict[str, str], cause: str, label: str = "") -> None:
-        self.failed += 1
+    def _show_error(self, inputs: dict[str, str], cause: str, label: str) -> None:
         self._write({**inputs, "error": cause})
 
     def _write(self, row: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any
 
-from mien.errors import MienError, NoFaceError
+from mien.errors import NO_FACE, MienError, NoFaceError
 from mien.gallery.records import KeptFace, add_photo, checked_name, read_template, templates_of
 from mien.gallery.results import Enrolment
 from mien.images import Picture
@@ -53,7 +53,7 @@ def examine(
         return ExaminedPhoto(digest, ())
     faces = engine.detect(picture, boxes=boxes, cropped=cropped)
     if not faces:
-        raise NoFaceError("no face found")
+        raise NoFaceError(NO_FACE)
     if len(faces) > 1 and (path := path_of(subject)):
         faces = _tagged(path, name, faces) or faces
     kept = (KeptFace(face.template, *crop_face(picture, face.box)) for face in faces)

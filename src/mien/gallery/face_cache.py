@@ -12,7 +12,9 @@ import platformdirs
 
 from mien import storage
 from mien.errors import MienError, PictureError
+from mien.images import Picture
 from mien.images.decoding import FilePath, open_file
+from mien.images.orientation import sidecar_orientation
 from mien.matching.template import Template
 from mien.pipeline.engine import Engine
 from mien.pipeline.face import Face
@@ -52,7 +54,7 @@ class FaceCache:
 
     def faces_and_digest(self, path: FilePath) -> tuple[list[Face], str]:
         stamp, digest = _stamp(path), self._digest(path)
-        key = f"{self._settings} {digest}"
+        key = f"{self._settings} {digest} {sidecar_orientation(path)}"
         if not (record := self._read(key)):
             record = self._analysed(path)
             if _stamp(path) == stamp:
@@ -83,7 +85,7 @@ class FaceCache:
         return [Face.of(tuple(box), points, one, calibration) for box, points, one in parts]
 
     def _analysed(self, path: FilePath) -> storage.Record:
-        return _record(self.engine.detect(path, cropped=self.cropped))
+        return _record(self.engine.detect(Picture(path), cropped=self.cropped))
 
     def _read(self, key: str) -> storage.Record | None:
         with suppress(MienError):

@@ -1,63 +1,92 @@
-"""Finding the pictures among files and folders."""
+"""Finding the pictures among files and folders, and what else there might hold a face."""
 
+import mimetypes
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fnmatch import translate
+from functools import cache
 from pathlib import PurePath
 
 from mien.errors import PictureError
-from mien.images.decoding import open_file
+from mien.images.decoding import open_file, reader_for
 
-_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"),
+_VIEWABLE = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".jxl"),
     *(".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pnm"),
 )
+_RAW = (
+    *(".dng", ".nef", ".nrw", ".cr2", ".cr3", ".crw", ".arw", ".sr2", ".srf", ".raf", ".rw2"),
+    *(".rwl", ".orf", ".pef", ".srw", ".mrw", ".x3f", ".3fr", ".iiq", ".erf", ".kdc", ".dcr"),
+)
+_VIDEO = (
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".3gp", ".mpg", ".mpeg"),
+    *(".mts", ".m2ts", ".vob", ".mod", ".lrv", ".insv"),
+)
+_OUR_FILES = ".npz", ".mien", ".db", ".db-journal", ".safetensors", ".onnx"
+# Recycle bins, snapshots and thumbnails: of Synology, QNAP, NetApp, Windows, macOS and Lightroom.
+_SYSTEM = (
+    *(".*", "@eaDir", "#recycle", "#snapshot", "@sharebin", "@sharesnap"),
+    *("@Recycle", "@Recycle.bin", "@Recently-Snapshot", "@__thumb", "@Transcode", "~snapshot"),
+    *("$RECYCLE.BIN", "RECYCLER", "System Volume Information", "Thumbs.db", "ehthumbs.db"),
+    *("__MACOSX", "Network Trash Folder", "Temporary Items", "Backups.backupdb", "*.lrdata"),
+    *(
+        f"*.photoslibrary/{name}"
+        for name in ("resources", "private", "scopes", "Thumbnails", "Previews")
+    ),
+)
+_SNIFFED = 1024  # bytes
+
+
+class LeftOut(StrEnum):
+    """Why a file or folder gave no face."""
+
+    NO_FACE = "no face"
+    VIDEO = "video"
+    UNREAD = "unread format"
+    PAGES = "further pages"
+    TWIN = "RAW beside its JPEG"
+    SYSTEM = "hidden or deleted"
+    EXCLUDED = "excluded"
+
+
+@dataclass
+class Findings:
+    """What a search found, and the paths that it passed over although they may hold a face."""
+
+    pictures: list[str] = field(default_factory=list)
+    left_out: list[tuple[str, LeftOut]] = field(default_factory=list)
 
 
 def find_pictures(
     paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = ()
 ) -> list[str]:
+    return search(paths, exclude).pictures
+
+
+def search(paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = ()) -> Findings:
     """The given files, and the pictures in the given folders, searched recursively in name order.
 
-    In a folder, hidden files, `@eaDir` and non-pictures are passed over. A file that is named like
-    a picture is kept even if it is none, and so is a folder that cannot be listed, so that the
-    damage is reported when they are opened. `exclude` holds shell patterns, matched by their
-    `name_key` against a name or the last parts of a path.
+    A file that is named like a picture is kept even if it is none, and so is a folder that cannot
+    be listed, so that the damage is reported when they are opened. `exclude` holds shell patterns,
+    matched by their `name_key` against a name or the last parts of a path.
     """
-    patterns = [name_key(PurePath(pattern).as_posix()) for pattern in exclude]
-
-    def excluded(path: str) -> bool:
-        parts = name_key(PurePath(path).as_posix()).split("/")
-        return any(
-            fnmatchcase("/".join(parts[-pattern.count("/") - 1 :]), pattern) for pattern in patterns
-        )
-
-    def search(folder: str, parents: frozenset[str]) -> Iterator[str]:
-        real = os.path.realpath(folder)
-        if real in parents:  # a link back up the tree
-            return
-        try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError:
-            yield folder
-            return
-        for entry in entries:
-            if is_hidden(entry.name) or (patterns and excluded(entry.path)):
-                continue
-            if os.path.isdir(entry):
-                yield from search(entry.path, parents | {real})
-            elif _is_picture(entry.path):
-                yield entry.path
-
-    found: list[str] = []
-    for path in [os.fspath(given) for given in paths]:
-        if os.path.isdir(path):
-            found.extend(search(path, frozenset()))
-        elif not excluded(path):
-            found.append(path)
-    return found
+    patterns, findings = tuple(exclude), Findings()
+    for given in [os.fspath(path) for path in paths]:
+        if os.path.isdir(given):
+            found = _walk(given, patterns, frozenset())
+        else:
+            found = iter([(given, LeftOut.EXCLUDED if _matches(given, patterns) else None)])
+        for path, cause in found:
+            if cause:
+                findings.left_out.append((path, cause))
+            else:
+                findings.pictures.append(path)
+    return findings
 
 
 def name_key(name: str) -> str:
@@ -67,19 +96,101 @@ def name_key(name: str) -> str:
     return re.sub(r"\s", " ", unicodedata.normalize("NFC", folded))
 
 
-def is_hidden(name: str) -> bool:
+def is_hidden(path: str) -> bool:
     """Whether a file or folder belongs to the system rather than to the user."""
-    return name.startswith(".") or name == "@eaDir"
+    return _matches(path, _SYSTEM)
 
 
-def _is_picture(path: str) -> bool:
-    named_so = path.lower().endswith(_SUFFIXES)
-    if not os.path.isfile(path):  # a pipe would block; a broken link is worth an error
-        return named_so and not os.path.exists(path)
-    if named_so:
-        return True
+def _walk(
+    folder: str, patterns: tuple[str, ...], parents: frozenset[str]
+) -> Iterator[tuple[str, LeftOut | None]]:
+    """Each picture with None, and what else may hold a face with its cause."""
+    real = os.path.realpath(folder)
+    if real in parents:  # a link back up the tree
+        return
     try:
-        with open_file(path):
-            return True
-    except PictureError:
-        return False
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        yield folder, None
+        return
+    unwanted = {entry.path: _unwanted(entry.path, patterns) for entry in entries}
+    viewable = {
+        _stem(path) for path, cause in unwanted.items() if not cause and _named(path, _VIEWABLE)
+    }
+    for entry, (path, cause) in zip(entries, unwanted.items(), strict=True):
+        is_folder = os.path.isdir(entry)
+        if cause:
+            # macOS keeps a file's attributes in "._" and its name.
+            if is_folder or (_named(path, _VIEWABLE + _RAW + _VIDEO) and entry.name[:2] != "._"):
+                yield path, cause
+        elif is_folder:
+            yield from _walk(path, patterns, parents | {real})
+        elif not os.path.isfile(entry):  # a pipe would block; a broken link is worth an error
+            if _named(path, _VIEWABLE + _RAW) and not os.path.exists(path):
+                yield path, None
+        elif _named(path, _RAW):
+            yield path, LeftOut.TWIN if _stem(path) in viewable else None
+        elif _named(path, _VIEWABLE):
+            yield path, None
+        else:
+            yield from _by_content(path)
+
+
+def _unwanted(path: str, patterns: tuple[str, ...]) -> LeftOut | None:
+    if is_hidden(path):
+        return LeftOut.SYSTEM
+    return LeftOut.EXCLUDED if _matches(path, patterns) else None
+
+
+def _by_content(path: str) -> Iterator[tuple[str, LeftOut | None]]:
+    """Nothing for text, sound and mien's own files."""
+    start, kind = b"\0", mimetypes.guess_type(path)[0] or ""
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(_SNIFFED)
+    is_text = b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if _named(path, _VIDEO):
+        yield path, LeftOut.VIDEO
+    elif reader_for(start[:16]) and _opens(path):
+        yield path, None
+    elif kind.startswith("audio/") or _named(path, _OUR_FILES):
+        return
+    elif start[4:8] == b"ftyp" or (kind.startswith("video/") and not is_text):
+        yield path, LeftOut.VIDEO
+    elif not is_text or kind.startswith(("image/", "application/pdf", "application/postscript")):
+        yield path, LeftOut.UNREAD
+
+
+def _opens(path: str) -> bool:
+    """Some formats' marks are so short that a text may begin with one."""
+    with suppress(PictureError), open_file(path):
+        return True
+    return False
+
+
+def _named(path: str, suffixes: tuple[str, ...]) -> bool:
+    return path.lower().endswith(suffixes)
+
+
+def _stem(path: str) -> str:
+    """What a camera's files of one shot share. A Pixel phone adds ".RAW-01.COVER" and the like."""
+    return re.sub(r"\.raw-\d\d\..*", "", os.path.splitext(os.path.basename(path))[0].casefold())
+
+
+def _matches(path: str, patterns: tuple[str, ...]) -> bool:
+    parts = path.replace(os.sep, "/").split("/")
+    return any(
+        wanted.match(name_key("/".join(parts[-depth:]))) for depth, wanted in _compiled(patterns)
+    )
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> list[tuple[int, re.Pattern[str]]]:
+    """One expression for all the patterns that have as many parts."""
+    keys = [name_key(PurePath(pattern).as_posix()) for pattern in patterns]
+    return [
+        (
+            slashes + 1,
+            re.compile("|".join(translate(key) for key in keys if key.count("/") == slashes)),
+        )
+        for slashes in {key.count("/") for key in keys}
+    ]

@@ -3,16 +3,23 @@
 import copy
 import math
 import os
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeGuard
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
-from mien.errors import PictureError
-from mien.images.decoding import File, check_size, decode_file, decoding_errors, open_file
-from mien.images.pixels import from_array, to_mode
+from mien.errors import PictureError, pages_note
+from mien.images.decoding import File, open_file
+from mien.images.formats.pillow import ImageReader
+from mien.images.formats.reader import Reader, check_size, decoding_errors
+from mien.images.orientation import TURNS, shown_orientation
+from mien.images.pixels import from_array, shown
 from mien.images.sampling import halve, sample_grid, sample_patches
 
 Source = File | bytearray | memoryview | Image.Image | np.ndarray
@@ -20,16 +27,8 @@ Source = File | bytearray | memoryview | Image.Image | np.ndarray
 # A picture is first decoded at the power-of-two reduction that brings its longer side below this.
 WORKING_SIDE = 1600
 
-# EXIF orientation: (swap the axes, then flip x, then flip y).
-TURNS = {
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
+_HUGE = 64_000_000  # pixels from which threads take turns at decoding, which may need gigabytes
+_huge_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -55,27 +54,35 @@ class Picture:
                 check_size(source.shape[1], source.shape[0] if source.size else 0)
             source = from_array(source, bgr)
         if isinstance(source, Image.Image):
-            self._source, size = source, source.size
-            check_size(*size)
+            self._source = source
         elif isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
             self._source = source if isinstance(source, str | os.PathLike) else bytes(source)
             if _is_pipe(self._source):  # can be read only once
                 self._source = Path(self._source).read_bytes()
-            with open_file(self._source) as header:
-                size = header.size
         else:
             raise PictureError(
                 f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}"
             )
-        self.working_level = (max(size) // WORKING_SIDE).bit_length()
         self._finest = 0
+        self._grey: Image.Image | None = None  # at full size, if a format gives no other
         self._colours: dict[int, View] = {}
-        self._views = {self.working_level: self._decode("L", self.working_level)}
+        with self._opened() as reader:
+            self.working_level = (max(reader.size) // WORKING_SIDE).bit_length()
+            self.unread_pages = reader.unread_pages
+            pixels = self._decoded(reader, "L", 2**self.working_level)
+            orientation = shown_orientation(self._source, reader)
+            self._turn = TURNS[1 if reader.is_turned else orientation]
+        self.width, self.height = reader.size[:: -1 if self._turn.swap else 1]
+        self._views = {self.working_level: self._upright(pixels, 2**self.working_level)}
 
     @classmethod
     def of(cls, source: "Source | Picture", bgr: bool = False) -> "Picture":
         """`source` itself if it is a `Picture` already."""
-        return source if isinstance(source, Picture) else cls(source, bgr)
+        if isinstance(source, Picture):
+            return source
+        if (picture := cls(source, bgr)).unread_pages:
+            warnings.warn(pages_note(picture.unread_pages), stacklevel=4)
+        return picture
 
     @property
     def size(self) -> tuple[int, int]:
@@ -161,25 +168,35 @@ class Picture:
         corner = (corner - view.origin) / view.scale
         return sample_grid(view.pixels, corner, step / view.scale, height, width)
 
-    def _decode(self, mode: str, level: int) -> View:
-        scale = 2**level
-        with decoding_errors():
-            if isinstance(self._source, Image.Image):
-                self._source.load()
-                image, done, (width, height) = self._source, 1, self._source.size
-            else:
-                image, done, (width, height) = decode_file(self._source, mode, scale)
-            orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-            image = to_mode(image, mode)
-        pixels = np.asarray(image.reduce(scale // done) if scale > done else image)
+    @contextmanager
+    def _opened(self) -> Iterator[Reader]:
+        if isinstance(self._source, Image.Image):
+            check_size(*self._source.size)
+            with decoding_errors():
+                yield ImageReader(self._source)
+        else:
+            with open_file(self._source) as reader:
+                yield reader
 
-        swap, flip_x, flip_y = TURNS.get(orientation, (False, False, False))
-        if swap:
-            pixels, width, height = pixels.swapaxes(0, 1), height, width
+    def _decode(self, mode: str, level: int) -> View:
+        if self._grey and mode == "L":
+            return self._upright(shown(self._grey, mode, 2**level), 2**level)
+        with self._opened() as reader:
+            return self._upright(self._decoded(reader, mode, 2**level), 2**level)
+
+    def _decoded(self, reader: Reader, mode: str, scale: int) -> Image.Image:
+        with _huge_lock if math.prod(reader.size) > _HUGE else nullcontext():
+            image, done = reader.decode(mode, scale)
+            if mode == "L" and done == 1 and scale > 1:
+                self._grey = image = shown(image, mode)
+            return shown(image, mode, scale // done)
+
+    def _upright(self, image: Image.Image, scale: int) -> View:
+        swap, flip_x, flip_y = self._turn
+        pixels = np.asarray(image).swapaxes(0, 1) if swap else np.asarray(image)
         pixels = pixels[:: -1 if flip_y else 1, :: -1 if flip_x else 1]
         # Reduction pads the last row and column, and a flip brings that padding to the front.
-        padding = complex(flip_x * (-width % scale), flip_y * (-height % scale))
-        self.width, self.height = width, height
+        padding = complex(flip_x * (-self.width % scale), flip_y * (-self.height % scale))
         return View(np.array(pixels, order="C"), scale, (scale - 1) * (0.5 + 0.5j) - padding)
 
 

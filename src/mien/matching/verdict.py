@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from mien.errors import pages_note
 from mien.matching.calibration import Calibration
 from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
@@ -24,6 +25,7 @@ class Match:
         None if the model is not calibrated
     reason : why the verdict is "unsure"
     faces : how many faces each picture shows; the main ones were compared
+    unread_pages : of each file, after its first
     """
 
     verdict: Verdict
@@ -32,19 +34,22 @@ class Match:
     probability: float | None
     reason: str | None = None
     faces: tuple[int, int] = (1, 1)
+    unread_pages: tuple[int, int] = (0, 0)
 
     def __bool__(self) -> bool:
         return self.verdict == "same"
 
     @property
     def note(self) -> str | None:
-        """Says where a face had to be chosen."""
+        """Says where a face or a page had to be chosen."""
         crowded = [
             f"the {side} picture shows {count} faces"
             for side, count in zip(("first", "second"), self.faces, strict=True)
             if count > 1
         ]
-        return f"{' and '.join(crowded)}; the main face was compared" if crowded else None
+        notes = [f"{' and '.join(crowded)}; the main face was compared"] if crowded else []
+        notes += [pages_note(unread) for unread in self.unread_pages if unread]
+        return "; ".join(notes) or None
 
     def to_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {"verdict": self.verdict}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mien.batch import ALL_CORES
-from mien.errors import MienError, ModelError, NoFaceError, PictureError
+from mien.errors import NO_FACE, MienError, ModelError, NoFaceError, PictureError
 from mien.images import Picture, Source, find_pictures
 from mien.images.boxes import Box
 from mien.landmarks.fitter import PlacedFace
@@ -33,6 +33,7 @@ class MainFace(NamedTuple):
     template: Template
     among: int = 1
     placed: PlacedFace | None = None  # holds the picture's pixels
+    unread_pages: int = 0
 
 
 class Engine:
@@ -127,7 +128,10 @@ class Engine:
         """The verdict on two results of `main_face`."""
         calibration = self.model.calibration
         rate = self.fmr if fmr is None else calibration.check_rate(fmr)
-        return replace(judge(a.template, b.template, calibration, rate), faces=(a.among, b.among))
+        match = judge(a.template, b.template, calibration, rate)
+        return replace(
+            match, faces=(a.among, b.among), unread_pages=(a.unread_pages, b.unread_pages)
+        )
 
     def main_face(
         self,
@@ -143,9 +147,11 @@ class Engine:
             return MainFace(template)
         picture = Picture.of(subject, bgr)  # type: ignore[arg-type]
         if not (faces := self._find(picture, boxes, cropped, main_only=not count)):
-            raise NoFaceError("no face found")
+            raise NoFaceError(NO_FACE)
         main = faces[0] if boxes is None else ranked(faces)[0]
-        return MainFace(self.model.template(main), len(faces), main if keep else None)
+        return MainFace(
+            self.model.template(main), len(faces), main if keep else None, picture.unread_pages
+        )
 
     def for_model(self, model_id: str) -> "Engine":
         """The engine for data of this id: another shipped model's, if this is the default one."""

@@ -4,7 +4,6 @@ A region is a centre and a size in fractions of the picture *as stored*, before 
 is applied. Here, as everywhere in mien, a box is x, y, width and height in upright pixels.
 """
 
-import glob
 import json
 import os
 import re
@@ -19,12 +18,11 @@ from typing import Any, Self
 import numpy as np
 from lxml import etree
 from lxml.etree import _Element
-from PIL import ExifTags
 
 from mien.errors import DataError
 from mien.images.boxes import Box, same_face
 from mien.images.decoding import FilePath, open_file
-from mien.images.picture import TURNS
+from mien.images.orientation import TURNS, shown_orientation, sidecar_path
 from mien.storage import replacing
 
 _NAMESPACES = {
@@ -48,7 +46,6 @@ _EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_NAMESPACE
 # A structure's fields are attributes or children, of its own element or of descriptions in it.
 _HOLDER = "(. | rdf:Description)"
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-_AS_IS = False, False, False
 _lock = threading.Lock()  # threads may add to the same sidecar
 
 
@@ -100,19 +97,6 @@ def write_regions(path: FilePath, regions: Sequence[tuple[str, Sequence[float]]]
     return sidecar
 
 
-def sidecar_path(path: FilePath) -> Path:
-    """`a.jpg.xmp`; or Adobe's `a.xmp`, if only that exists and no other file can be its owner."""
-    photo = Path(path)
-    own = [photo.with_name(photo.name + suffix) for suffix in (".xmp", ".XMP")]
-    shared = [photo.with_suffix(suffix) for suffix in (".xmp", ".XMP")]
-    existing = next(filter(os.path.isfile, own + shared), own[0])
-    if existing in own:
-        return existing
-    namesakes = photo.parent.glob(f"{glob.escape(photo.stem)}.*")
-    owners = [p for p in namesakes if p.stem == photo.stem and p.suffix.lower() != ".xmp"]
-    return existing if len(owners) == 1 else own[0]
-
-
 @dataclass(frozen=True)
 class _Photo:
     """What a photo's header says. An area is MWG's centre x and y, width and height."""
@@ -124,13 +108,10 @@ class _Photo:
 
     @classmethod
     def of(cls, path: FilePath) -> Self:
-        with open_file(path) as image:
-            # The HEIF and TIFF readers give the upright size, and the first hides the orientation.
-            turned, size = image.format in ("HEIF", "TIFF"), image.size
-            orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-            swap, *flips = TURNS.get(image.info.get("original_orientation") or orientation, _AS_IS)
-            packet = image.info.get("xmp")
-        upright = np.array(size[::-1] if swap and not turned else size)
+        with open_file(path) as reader:
+            swap, *flips = TURNS[shown_orientation(path, reader)]
+            packet = reader.info.get("xmp")
+        upright = np.array(reader.size[::-1] if swap and not reader.is_turned else reader.size)
         return cls(
             upright, swap, (flips[0], flips[1]), packet if isinstance(packet, bytes) else b""
         )

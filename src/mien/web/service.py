@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from starlette.exceptions import HTTPException
 
-from mien.errors import PictureError
+from mien.errors import PictureError, pages_note
 from mien.gallery import Gallery
 from mien.images import Picture
 from mien.matching.template import Template
@@ -66,6 +66,7 @@ class Service:
 
 def _attempt(work: Callable[[Picture], JsonObject], photo: Upload) -> JsonObject:
     try:
-        return work(Picture(photo.read()))
+        unread = (picture := Picture(photo.read())).unread_pages
+        return work(picture) | ({"note": pages_note(unread)} if unread else {})
     except PictureError as error:
         return {"error": str(error)}

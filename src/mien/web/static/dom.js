@@ -80,7 +80,7 @@ export function dropZone(title, onFiles) {
     take([...target.files]);
     target.value = "";
   };
-  const accept = "image/*,.heic,.heif,.avif,.pgm";
+  const accept = "image/*,.heic,.heif,.avif,.pgm,.jxl,.dng,.nef,.cr2,.cr3,.arw,.raf,.rw2,.orf,.pef";
   const zone = h("label", {
     class: "drop",
     ondragover: () => zone.classList.add("over"),
