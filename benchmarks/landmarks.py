@@ -60,7 +60,7 @@ def detection(folder: Folder, yunet: File, model: ModelOption = "default") -> No
         return network.detect(pixels)
 
     calls = {
-        "mien, every face": lambda pixels: detector.find(Picture(pixels, bgr=True)),
+        "mien, every face": lambda pixels: detector.find(Picture(pixels, bgr=True), False),
         "mien, main face": lambda pixels: detector.find(Picture(pixels, bgr=True), main_only=True),
         "YuNet": peer,
     }

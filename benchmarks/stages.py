@@ -15,7 +15,6 @@ import typer
 from timing import compare, sample
 
 import mien
-from mien.detection.proposals import face_sizes
 from mien.features import ZernikeHistograms
 from mien.features.zernike import zernike_kernels
 from mien.images import Picture
@@ -29,10 +28,10 @@ def stages(folder: Path) -> None:
         for face in model.find(picture, main_only=True)[:1]:
             described, seen = embedder.describe(face), np.array(embedder.conditions(face))
             inputs.append((path, picture, face, described, seen, mien.embed(picture)))
-    proposer = model.detector.proposer
+    spotter = model.detector.spotter
     calls = {
         "decode": lambda path, *_: Picture(path),
-        "scan all sizes": lambda _, picture, *__: proposer.proposals(picture, face_sizes(picture)),
+        "spot the main face": lambda _, picture, *__: spotter.spots(picture, main_only=True),
         "fit and check": lambda _, picture, face, *__: model.fitter.fit(picture, face.box),
         "describe": lambda *given: embedder.describe(given[2]),
         "project": lambda *given: embedder.encode(*given[3:5]),

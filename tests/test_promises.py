@@ -18,7 +18,10 @@ def test_every_shipped_stage_records_its_data_teachers_and_command(name):
     recorded = origins(stages)
     assert set(recorded) == {stage for stage in stages if stage != "id" and " " not in stage}
     assert all(one["command"].startswith("mien ") and one["data"] for one in recorded.values())
-    assert any(one["teachers"] for one in recorded.values()) == (name == "default")
+    taught = {stage for stage, one in recorded.items() if one["teachers"]}
+    assert "spotter" in taught
+    assert (taught == {"spotter"}) == (name == "classic")
+    assert "lfw" not in recorded["spotter"]["data"] | recorded["landmarks"]["data"]
 
 
 def test_the_shipped_files_stay_small_and_classic_keeps_its_id():

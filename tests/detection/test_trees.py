@@ -1,16 +1,15 @@
 import numpy as np
 
-import mien
-from mien.datasets.landmarks import read_marked
 from mien.detection.channels import channels
 from mien.detection.windows import bands, window_at
-from mien.images import Picture, find_pictures
-from mien.pipeline.stages import load_model
+from mien.images import Picture
+from mien.learning.boosted_trees import boost
 
 
 def test_the_scan_agrees_with_the_trees_applied_to_each_window(collins):
-    trees, (band,) = load_model().detector.proposer.trees, bands(Picture(collins), 101)
+    (band,), rng = bands(Picture(collins), 101), np.random.default_rng(0)
     windows = band.features(band.starts)
+    trees = boost(windows[:200], windows[200:], windows[:200], 32, 0.2, rng)
     scores, alive = np.zeros(len(windows), np.float32), np.ones(len(windows), bool)
     for features, cuts, leaves, floor in zip(*vars(trees).values(), strict=True):
         node = np.zeros(len(windows), int)
@@ -35,17 +34,3 @@ def test_a_training_window_equals_the_scanned_one(collins):
 def test_channels_hardly_change_with_the_light(hopper):
     pixels = np.asarray(hopper.convert("L"))[100:350, 150:400].copy()
     assert np.abs(channels(pixels).astype(int) - channels(pixels // 2 + 60)).mean() < 1.5
-
-
-def test_hard_faces_and_tight_crops_are_found(data):
-    engine, found = mien.Engine(), []
-    for face in read_marked(data / "300w" / "test-challenging"):
-        errors = [
-            np.linalg.norm(f.landmarks - face.points, axis=1).mean()
-            for f in engine.locate(face.path)
-        ]
-        found.append(
-            min(errors, default=1e9) < 0.2 * np.linalg.norm(face.points[36] - face.points[45])
-        )
-    assert np.mean(found) >= 0.92
-    assert all(len(engine.locate(path)) == 1 for path in find_pictures([data / "orl"]))

@@ -81,7 +81,11 @@ def test_bad_files_give_the_usual_errors(cache, tmp_path):
 
 def test_another_detector_does_not_get_the_old_ones_faces(cache, photos, tmp_path):
     stages = read_stages("default")
-    blind = {"detector": Record(stages["detector"].arrays, {"threshold": 1e9})}
+    blind = {
+        "spotter": Record(
+            {k: 0 * v if "weights" in k else v for k, v in stages["spotter"].arrays.items()}
+        )
+    }
     other = Engine(assembled("blind", replaced(stages, blind)))
     assert other.model.id == cache.engine.model.id
     assert len(cache.faces(photos / "hopper.jpg")) == 1

@@ -10,12 +10,16 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
+from skimage.data import gravel
 
 import mien
+from mien.detection import yunet
+from mien.detection.spots import Spot
 from mien.images import Picture
 from mien.matching.calibration import Calibration
 from mien.pipeline import stages
 from mien.pipeline.networks import FILES, network_stages
+from mien.storage import Record
 
 PLACES = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
 
@@ -119,7 +123,7 @@ def test_matching_by_networks_never_asks_for_the_68_points(model, squares):
     class Unused:
         id = "unused"
 
-        def locate(self, picture, box):
+        def locate(self, picture, box, turn):
             pytest.fail("the landmarks were fitted")
 
     engine = mien.Engine(replace(stages.load_model(model), fitter=Unused()))
@@ -223,3 +227,52 @@ def test_unmeasured_sface_rules_nothing_out_that_opencv_would_accept():
     calibration = Calibration.from_record(network_stages(b"", b"", [0], [1], False)["calibration"])
     assert calibration.lower_limit(0, 0) < 0.212 < 0.438 < calibration.threshold(0.001)
     assert not calibration.children
+
+
+def with_detector(model, path):
+    new = {"yunet": Record({"onnx": np.fromfile(path, np.uint8)})}
+    return stages.assembled("other", stages.replaced(stages.read_stages(model), new))
+
+
+def test_a_detector_of_fixed_size_finds_small_faces_all_over_a_big_photo(model, tmp_path):
+    engine = mien.Engine(with_detector(model, detector(tmp_path / "fixed.onnx", [1, 3, 640, 640])))
+    pixels, corners = (
+        np.zeros((1500, 1590), np.uint8),
+        [(70 + 450 * x, 50 + 610 * y) for x, y in np.ndindex(4, 3)],
+    )
+    for x, y in corners:
+        pixels[y : y + 110, x : x + 110] = 255
+    boxes = np.array([face.box for face in engine.locate(pixels)])
+    assert all(abs(boxes[:, :2] - corner).max(axis=1).min() < 45 for corner in corners)
+
+
+@pytest.mark.parametrize(("score", "kept"), [(0.85, 0), (0.95, 1)])
+def test_what_the_second_opinion_rejects_needs_a_score_beyond_doubt(model, score, kept):
+    pixels = np.zeros((256, 256), np.uint8)
+    pixels[96:192, 64:160] = 200 * score
+    assert len(mien.Engine(model).locate(pixels)) == kept
+
+
+@pytest.mark.parametrize("angle", [50, 90, 135, 180])
+def test_a_tilted_face_that_yunet_takes_for_upright_is_aligned(model, collins, angle, monkeypatch):
+    def always_upright(self, picture, centre, step, width, height, least):
+        axis = 92 * step / abs(step)
+        return [yunet._usual(Spot(119.5 + 119.5j, axis))._replace(score=0.95)]
+
+    monkeypatch.setattr(yunet.YuNet, "_scan", always_upright)
+    picture = Picture(collins.crop((104, 0, 344, 240)).rotate(angle))
+    (seen,) = stages.load_model(model).detector.find(picture, False)
+    assert abs(np.angle(seen.turn * np.exp(1j * np.radians(angle)), deg=True)) < 12
+
+
+def test_a_detector_is_taught_from_unmarked_photos(cli, networks, squares, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    Image.fromarray(gravel()).save(empty / "gravel.png")
+    args = "train", "detector", squares, "--teacher", networks[0], "-o", tmp_path / "own.mien"
+    assert "--background" in cli(*args).err
+    run = cli(*args, "--background", empty, "--steps", 200, "--jobs", 1)
+    assert run.status == 0, run.err
+    engine = mien.Engine(tmp_path / "own.mien")
+    assert engine.model.id == mien.Engine().model.id
+    assert engine.locate(squares / "p0" / "0.png")[0].box == pytest.approx((64, 96, 96, 96), abs=20)
+    assert engine.locate(empty / "gravel.png") == []

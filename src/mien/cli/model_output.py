@@ -1,5 +1,6 @@
 """What the commands that make a model share: their options, their report, and the new file."""
 
+import hashlib
 import os
 import shlex
 import sys
@@ -65,7 +66,9 @@ class ModelOutput:
         new = trained.records | {"calibration": trained.calibration.to_record()}
         self.write(new, {base.name: len(base.photos) for base in databases}, teachers)
 
-    def write(self, new: "Stages", data: Mapping[str, int], teachers: Sequence[str] = ()) -> None:
+    def write(
+        self, new: "Stages", data: Mapping[str, int], teachers: Sequence[str | Path] = ()
+    ) -> None:
         """`data` has the number of pictures in each folder that the `new` stages were made from."""
         from mien import storage
         from mien.pipeline.stages import replaced, with_origin
@@ -81,9 +84,12 @@ class ModelOutput:
 
 def read_people(folders: Sequence[Path], reserve: bool, unnamed: bool = False) -> list["Database"]:
     """With `reserve`, less the reserved people."""
+    from mien.cli.left_out import Omissions
     from mien.datasets.people import read_databases
+    from mien.images.folders import search
 
     databases = read_databases(*folders, unnamed=unnamed)
+    note(*Omissions(search(folders).left_out, listed=True).lines())
     return [one.unreserved() if reserve else one for one in databases]
 
 
@@ -97,9 +103,12 @@ def _command() -> str:
     return shlex.join(["mien", *map(short, sys.argv[1:])])
 
 
-def _credit(teacher: str) -> dict[str, Any]:
+def _credit(teacher: str | Path) -> dict[str, Any]:
+    """Of a model by its name, or of a bare network by its path."""
     from mien.pipeline.stages import model_id, origins, read_stages
 
+    if isinstance(teacher, Path):
+        return {"name": teacher.name, "sha256": hashlib.sha256(teacher.read_bytes()).hexdigest()}
     stages = read_stages(teacher)
     made_by = sorted({origin["command"] for origin in origins(stages).values()})
     return {"name": Path(teacher).name, "id": model_id(stages), "made by": made_by}

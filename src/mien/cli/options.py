@@ -13,7 +13,7 @@ Exclude = Annotated[
     typer.Option(metavar="PATTERN", help="Pass over files and folders of this name; repeatable."),
 ]
 ListLeftOut = Annotated[
-    bool, typer.Option("--left-out", help="List the files that gave no face, and why.")
+    bool, typer.Option("--left-out", help="List the files that were left out, and why.")
 ]
 ModelOption = Annotated[
     str, typer.Option(metavar="NAME_OR_PATH", help="default, classic, sface, or a model file.")
@@ -29,7 +29,8 @@ Jobs = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, an object for each input.")]
 Draw = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Write marked copies of the pictures here.")
+    Path | None,
+    typer.Option(metavar="DIR", help="Write marked copies, of at most 1,600 pixels, here."),
 ]
 NoCache = Annotated[
     bool, typer.Option("--no-cache", help="Neither use nor keep the faces found in each photo.")

@@ -11,6 +11,7 @@ import typer
 from mien.cli.model_output import Base, ModelOutput, Output, People, Reserve, StageOnly, read_people
 from mien.cli.options import Cropped, Jobs
 from mien.cli.output import batch, fail, note
+from mien.errors import needing
 
 app = typer.Typer(help="Retrain a stage on your own data.", no_args_is_help=True)
 
@@ -21,6 +22,19 @@ class Form(StrEnum):
 
 
 Marked = Annotated[Path, typer.Argument(metavar="DIR", help="Pictures with 68-point .pts files.")]
+Scenes = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DIR...", help="Pictures with 68-point .pts files; with --teacher, any photos."
+    ),
+]
+BoxTeacher = Annotated[
+    Path | None,
+    typer.Option(metavar="YUNET.onnx", exists=True, dir_okay=False, help="Learn this one's boxes."),
+]
+DetectorSteps = Annotated[
+    int | None, typer.Option(min=10, metavar="N", help="With --teacher. [default: 40000]")
+]
 Background = Annotated[
     list[Path] | None,
     typer.Option(metavar="DIR", exists=True, help="Pictures without faces; repeatable."),
@@ -70,25 +84,41 @@ def landmarks(
 
 @app.command()
 def detector(
-    folder: Marked,
+    folders: Scenes,
     output: Output,
     background: Background = None,
+    teacher: BoxTeacher = None,
+    steps: DetectorSteps = None,
+    reserve: Reserve = False,
     base: Base = "default",
     stage_only: StageOnly = False,
     jobs: Jobs = None,
 ) -> None:
-    """The boosted face detector and the check on its candidates."""
+    """The face detector: two networks with --teacher, or else boosted trees from marked faces."""
     from mien.datasets.landmarks import read_marked
     from mien.images import find_pictures
     from mien.landmarks.scheme import POINTS
     from mien.pipeline.stages import fitter_of
     from mien.training.detector import train_detector
 
-    model = ModelOutput(base, output, stage_only)
-    faces, empty = read_marked(folder, POINTS), find_pictures(background or ())
-    trained = train_detector(faces, empty, fitter_of(model.stages), batch(jobs).local)
-    data = {folder.resolve().name: len(faces), "backgrounds": len(empty)}
-    model.write({"detector": trained.to_record()}, data)
+    if not teacher and (steps or reserve):
+        fail("--steps and --reserve need --teacher")
+    model, work = ModelOutput(base, output, stage_only), batch(jobs).local
+    empty, fitter = find_pictures(background or ()), fitter_of(model.stages)
+    if teacher:
+        with needing("train"):
+            from mien.training.spotting.recipe import STEPS, train_spotter
+        from mien.training.spotting.scenes import photos_in
+
+        photos = [photos_in(folder, reserve) for folder in folders]
+        spotter = train_spotter(photos, empty, teacher.read_bytes(), fitter, steps or STEPS, work)
+        stages, counts = {"spotter": spotter.to_record()}, list(map(len, photos))
+    else:
+        marked = [read_marked(folder, POINTS) for folder in folders]
+        trees = train_detector([face for some in marked for face in some], empty, fitter, work)
+        stages, counts = {"detector": trees.to_record()}, list(map(len, marked))
+    data = {folder.resolve().name: count for folder, count in zip(folders, counts, strict=True)}
+    model.write(stages, data | {"backgrounds": len(empty)}, [teacher] if teacher else [])
 
 
 @app.command()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from mien.datasets.tables import read_text
 from mien.errors import DataError
@@ -93,7 +93,7 @@ def read_people(folder: Path, unnamed: bool = False) -> Database:
         raise DataError(f"{folder}: no such folder")
     name = folder.resolve().name
     if is_cfp(folder):
-        return Database(name, "CFP", tuple(_read_cfp(folder)))
+        return read_cfp(folder, "frontal")
     paths = find_pictures([folder], _NOT_FACES)
     for layout, pattern in _NAMED_FILES.items():
         if photos := _by_file_name(paths, re.compile(pattern)):
@@ -142,19 +142,20 @@ def is_cfp(folder: Path) -> bool:
     return (folder / "Data" / "list_name.txt").is_file()
 
 
-def _read_cfp(folder: Path) -> list[Photo]:
-    """CFP's frontal photos. Names are spelt as in LFW."""
+def read_cfp(folder: Path, pose: Literal["frontal", "profile"]) -> Database:
+    """CFP's photos of one pose. Names are spelt as in LFW."""
+    other = "profile" if pose == "frontal" else "frontal"
     listing, images = folder / "Data" / "list_name.txt", folder / "Data" / "Images"
     names = ["_".join(line.split()) for line in read_text(listing).splitlines()]
     photos = []
-    for path in find_pictures([images], ["profile"]) if images.is_dir() else ():
+    for path in find_pictures([images], [other]) if images.is_dir() else ():
         number = Path(path).relative_to(images).parts[0]
         if not (number.isdecimal() and 1 <= int(number) <= len(names)):
             raise DataError(f"{path}: its folder's number is no line of {listing}")
         photos.append(Photo(path, names[int(number) - 1]))
     if not photos:
-        raise DataError(f"{images}: expected CFP's pictures, such as 001/frontal/01.jpg")
-    return photos
+        raise DataError(f"{images}: expected CFP's pictures, such as 001/{pose}/01.jpg")
+    return Database(folder.resolve().name, "CFP", tuple(photos))
 
 
 def _by_file_name(paths: Sequence[str], pattern: re.Pattern[str]) -> tuple[Photo, ...]:

@@ -15,6 +15,12 @@ ARCFACE_POINTS = np.array(
 )
 
 
+def turn_of(keypoints: np.ndarray) -> complex:
+    """A face's tilt, as the unit vector from its left eye's side to the right one's."""
+    factor = complex(np.vdot(ARCFACE_POINTS - ARCFACE_POINTS.mean(), keypoints))
+    return factor / abs(factor) if factor else 1
+
+
 @dataclass(frozen=True, eq=False)
 class Sighting:
     """A face as a detector reports it.
@@ -24,13 +30,19 @@ class Sighting:
     box : a square from forehead to chin, which may reach past the picture
     keypoints : the eyes, the nose and the mouth's corners, from the viewer's left, as x + iy
     confidence : log-odds that the points sit on a face
+    score : log-odds that it is a face at all
     fits : landmarks that the detector fitted on its way, by their fitter's id
     """
 
     box: Box
     keypoints: np.ndarray
     confidence: float
+    score: float = 0.0
     fits: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def turn(self) -> complex:
+        return turn_of(self.keypoints)
 
 
 class Detector(Protocol):

@@ -1,11 +1,15 @@
 """Faces and their five points from YuNet (Wu, Peng and Yu, 2023)."""
 
+import cmath
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from mien.detection.detector import ARCFACE_POINTS, Sighting
+from mien.detection.detector import ARCFACE_POINTS, Sighting, turn_of
+from mien.detection.spots import Places, Spot
+from mien.detection.spotter import Spotter
 from mien.errors import ModelError
 from mien.images import Picture
 from mien.images.boxes import Box, box_frame, square
@@ -14,11 +18,18 @@ from mien.storage.network import Network
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 _SURE = 0.8  # the score that a face needs in a bare picture
+_LENIENT = 0.45  # or if doubtful ones are wanted too
 _HINTED = 0.3  # and in a box that is said to hold one
 _COARSEST, _FINER = 288, 3  # YuNet knows faces of about 10 to 300 pixels
 _LARGEST = 2600  # pixels a side that it is shown at the most
 _AROUND_BOX = 160  # pixels, of which the box takes half
-_PLAINLY_UPRIGHT = 0.91  # above any score that LFW's faces got when turned
+_OVERLAP = (
+    128  # pixels between the tiles for a network of fixed size; larger faces were seen before
+)
+_BEYOND_DOUBT = 0.92  # a score that no pet got, of 1,400
+_POSSIBLE = -2.0  # log-odds from which the second opinion is that it may be a face
+_PLAINLY_UPRIGHT = 5.0  # and from which an upright main face needs no further search
+_MISALIGNED = 0.35  # radians between two opinions of a tilt, from which YuNet looks again
 # The five points of an upright face in a box of size 1, from its centre.
 _USUAL_POINTS = (ARCFACE_POINTS - ARCFACE_POINTS.mean() + 8j) / 84
 
@@ -37,11 +48,16 @@ class _Guess(NamedTuple):
 
     @property
     def sighting(self) -> Sighting:
-        return Sighting(self.box, self.points, 30 * (self.score - 0.5))
+        log_odds = 30 * (self.score - 0.5)
+        return Sighting(self.box, self.points, log_odds, log_odds)
 
 
 class YuNet:
-    def __init__(self, weights: np.ndarray) -> None:
+    """YuNet takes dogs for faces, and gives a tilted face upright points, with which strangers
+    match. A `spotter` gives a second opinion on both. `lenient` reports doubtful faces too."""
+
+    def __init__(self, weights: np.ndarray, spotter: Spotter | None, lenient: bool = False) -> None:
+        self._spotter, self._sure = spotter, _LENIENT if lenient else _SURE
         self._network = Network(weights, "the detector")
         if not set(_OUTPUTS) <= set(self._network.outputs):
             raise ModelError(
@@ -51,54 +67,81 @@ class YuNet:
         self._fixed = self._network.shape[1:] if all(self._network.shape[1:]) else None
 
     def find(self, picture: Picture, main_only: bool) -> list[Sighting]:
-        return [guess.sighting for guess in self._search(picture, main_only)]
+        guesses = self._search(picture, main_only)
+        if self._spotter:
+            guesses = self._checked(picture, guesses, self._spotter, main_only)
+        return [guess.sighting for guess in guesses]
 
     def find_in(self, picture: Picture, box: Box | None) -> Sighting:
         box = box or (0, 0, *picture.size)
         centre, size = box_frame(box)
-        usual = _Guess(centre, size, centre + _USUAL_POINTS * size, 0.0)
-        return (self._in_box(picture, box) or usual).sighting
+        seen = self._around(picture, centre, size, _AROUND_BOX) or _usual(Spot(centre, size))
+        spot = self._spotter and _examined(picture, seen, self._spotter)
+        return (self._aligned(picture, seen, spot) if spot else seen).sighting
 
     def _search(self, picture: Picture, main_only: bool) -> list[_Guess]:
-        """From coarse to fine. Past the working size it goes on only if there are small faces or
-        none. `main_only` stops at a size that shows a large enough face."""
-        centre, found = complex(picture.width - 1, picture.height - 1) / 2, list[_Guess]()
-        longer = max(picture.width, picture.height)
-        finest = max(longer / min(self._fixed or [_LARGEST]), 1)
+        """From coarse to fine. `main_only` stops at a size that shows a large enough face."""
+        found, longer = list[_Guess](), max(picture.size)
+        finest = max(longer / _LARGEST, 1)
         working = max(2.0**picture.working_level, finest)
         step = max(longer / _COARSEST, working)
         while True:
-            width, height = (round(side / step) or 1 for side in (picture.width, picture.height))
             # A face that is just large enough here gets better points at the next size.
-            seen = self._scan(picture, centre, step, width, height, _SURE)
+            seen = self._everywhere(picture, step)
             found = _distinct(found + [s for s in seen if step == finest or s.size > 32 * step])
             if step == finest or (main_only and any(s.size > longer / 6 for s in found)):
                 break
-            if step == working and min((s.size for s in found + seen), default=0) > 100 * step:
-                break
-            step = max(step / _FINER, working) if step > working else finest
+            step = max(step / _FINER, working if step > working else finest)
         # A face that fills its picture gets better points, or shows at all, with a margin.
         if not found:
-            tight = self._in_box(picture, (0, 0, picture.width, picture.height))
-            return [tight] if tight and tight.score >= _SURE else []
-        filling = 0.6 * min(picture.width, picture.height)
+            tight = self._around(picture, *box_frame((0, 0, *picture.size)), _AROUND_BOX)
+            return [tight] if tight and tight.score >= self._sure else []
+        filling = 0.6 * min(picture.size)
         return [
-            self._in_box(picture, s.box) or s if s.size > filling else self._upright(picture, s)
+            self._around(picture, s.centre, s.size, _AROUND_BOX) or s if s.size > filling else s
             for s in found
         ]
 
-    def _in_box(self, picture: Picture, box: Box) -> _Guess | None:
-        seen = self._around(picture, *box_frame(box), _AROUND_BOX)
-        return seen and self._upright(picture, seen)
+    def _everywhere(self, picture: Picture, step: float) -> list[_Guess]:
+        """The faces among samples `step` apart. A network of fixed size sees them in tiles."""
+        width, height = (round(side / step) or 1 for side in picture.size)
+        rows, columns = map(min, self._fixed or (height, width), (height, width))
+        middle, found = complex(picture.width - 1, picture.height - 1) / 2, []
+        for x, y in product(_tile_centres(width, columns), _tile_centres(height, rows)):
+            found += self._scan(
+                picture, middle + step * complex(x, y), step, columns, rows, self._sure
+            )
+        return _distinct(sorted(found, key=lambda s: -s.score))
 
-    def _upright(self, picture: Picture, seen: _Guess) -> _Guess:
-        """YuNet finds faces upside down and sideways too, but gives them upright points, and
-        strangers then match. Such a face scores higher once it is turned."""
-        if seen.score >= _PLAINLY_UPRIGHT:
-            return seen
-        tries = [self._around(picture, seen.centre, seen.size, 96, 1j**n) for n in range(4)]
-        best = max(tries, key=lambda one: one.score if one else 0)
-        return best if best and best is not tries[0] and best.score > seen.score - 0.05 else seen
+    def _checked(
+        self, picture: Picture, guesses: list[_Guess], spotter: Spotter, main_only: bool
+    ) -> list[_Guess]:
+        kept, is_plain = [], bool(guesses)
+        for guess in guesses:
+            spot = _examined(picture, guess, spotter)
+            is_plain &= bool(spot and spot.is_upright and spot.score >= _PLAINLY_UPRIGHT)
+            if spot and spot.score >= 0:
+                kept.append(self._aligned(picture, guess, spot))
+            elif guess.score >= _BEYOND_DOUBT:
+                kept.append(guess)
+            elif spot:  # reported, but not judged
+                kept.append(guess._replace(score=_LENIENT))
+        # YuNet misses many faces that lie on their side, and misplaces others.
+        tilted = []
+        for spot in () if main_only and is_plain else spotter.spots(picture, main_only):
+            seen = None if spot.is_upright else self._aimed(picture, spot)
+            tilted += [seen] if seen and seen.score >= self._sure else []
+        return _distinct(tilted + kept)
+
+    def _aligned(self, picture: Picture, guess: _Guess, spot: Spot) -> _Guess:
+        """The points for the face as `spot` has it. Without any, it is not judged."""
+        agrees = abs(cmath.phase(turn_of(guess.points) / spot.turn)) < _MISALIGNED
+        if agrees and spot.is_upright and spot.holds(guess.centre, guess.size):
+            return guess
+        return self._aimed(picture, spot) or _usual(spot)
+
+    def _aimed(self, picture: Picture, spot: Spot) -> _Guess | None:
+        return self._around(picture, spot.centre, spot.size, _AROUND_BOX, spot.turn)
 
     def _around(
         self, picture: Picture, centre: complex, size: float, side: int, turn: complex = 1
@@ -138,10 +181,24 @@ class YuNet:
         return _distinct(sorted(found, key=lambda s: -s.score))
 
 
-def _distinct(sightings: list[_Guess]) -> list[_Guess]:
+def _examined(picture: Picture, guess: _Guess, spotter: Spotter) -> Spot | None:
+    start = Spot(guess.centre, guess.size * turn_of(guess.points))
+    spots = spotter.examiner.settled(picture.coarse(guess.size / 40), [start], _POSSIBLE)
+    return spots[0] if spots else None
+
+
+def _usual(spot: Spot) -> _Guess:
+    return _Guess(spot.centre, spot.size, spot.centre + _USUAL_POINTS * spot.axis, 0.0)
+
+
+def _tile_centres(length: int, tile: int) -> list[float]:
+    """From the middle of `length`."""
+    overlap = min(_OVERLAP, tile // 2)
+    count = math.ceil((length - overlap) / (tile - overlap))
+    return np.linspace((tile - length) / 2, (length - tile) / 2, count).tolist()
+
+
+def _distinct(guesses: list[_Guess]) -> list[_Guess]:
     """Without those that repeat an earlier one."""
-    kept: list[_Guess] = []
-    for one in sightings:
-        if all(abs(one.centre - other.centre) > 0.4 * max(one.size, other.size) for other in kept):
-            kept.append(one)
-    return kept
+    places = Places()
+    return [guess for guess in guesses if places.claim(Spot(guess.centre, guess.size))]

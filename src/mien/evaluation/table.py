@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _REPORT_FILE = re.compile(
-    r"table\.md|(table|scores|errors|match-rank)\.csv"
+    r"table\.md|(table|scores|errors|match-rank|roc)\.csv"
     r"|(roc|histograms|curves|match-rank|pyramid|fits-.*|modes-.*)\.png"
 )
 

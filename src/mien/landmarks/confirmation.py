@@ -1,17 +1,20 @@
-"""The shipped detector: boosted trees propose boxes, and the landmarks fitted there decide."""
+"""The detector that learns from marked faces alone: boosted trees propose boxes, and the
+landmarks fitted there decide."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from mien.detection.detector import Sighting
 from mien.detection.proposals import MIN_FACE, STEPS, Proposal, Proposer, face_sizes
+from mien.detection.spots import Places, Spot
+from mien.detection.spotter import usual_level
 from mien.images import Picture
 from mien.images.boxes import Box, box_frame, prominence
 from mien.landmarks.fitter import CascadeFitter, CheckedShape
-from mien.landmarks.scheme import ENOUGH_PIXELS, face_box, keypoints
+from mien.landmarks.scheme import ENOUGH_PIXELS, face_box
 from mien.storage import Record
 
 _ROUGH = 32  # pixels across a proposal that are enough to tell whether it is a face
@@ -50,38 +53,35 @@ class BoostedDetector:
     def find(self, picture: Picture, main_only: bool) -> list[Sighting]:
         """Search from large sizes to small. `main_only` stops once no smaller face could be the
         main one; it finds the same main face."""
-        found: list[CheckedShape] = []
+        found, taken = list[CheckedShape](), Places()
         for sizes in _rounds(picture):
             if found and not (sizes := _still_wanted(picture, found, sizes, main_only)):
                 break
             for proposal in self.proposer.proposals(picture, sizes):
-                if fit := self._confirmed(picture, proposal, found):
+                if fit := self._confirmed(picture, proposal, taken):
                     found.append(fit)
-        return [self._sighting(fit) for fit in found]
+                    taken.add(_spot(face_box(fit.shape)))
+        return [self.fitter.sighting(fit) for fit in found]
 
     def find_in(self, picture: Picture, box: Box | None) -> Sighting:
         fit = self.fitter.locate(picture, box) if box else self.fitter.filling(picture)
-        return self._sighting(fit)
+        return self.fitter.sighting(fit)
 
     def _confirmed(
-        self, picture: Picture, proposal: Proposal, found: list[CheckedShape]
+        self, picture: Picture, proposal: Proposal, taken: Places
     ) -> CheckedShape | None:
-        """The fit on a face that is none of those `found`."""
-        if _taken(found, proposal.box):
+        """The fit on a face that is none of those `taken`."""
+        if _spot(proposal.box) in taken:
             return None
         rough = picture.coarse(proposal.size / _ROUGH)
         fit = fit_proposal(self.fitter, rough, proposal)
-        if not self.check.passes(proposal, fit) or _taken(found, face_box(fit.shape)):
+        if not self.check.passes(proposal, fit) or _spot(face_box(fit.shape)) in taken:
             return None
         # Only a confirmed face is worth decoding a big photo again for.
         lacks_pixels = proposal.size < ENOUGH_PIXELS * 2**picture.working_level
         if rough is not picture and lacks_pixels:
             return fit_proposal(self.fitter, picture, proposal)
         return fit
-
-    def _sighting(self, fit: CheckedShape) -> Sighting:
-        fits = {self.fitter.id: replace(fit, features=None)}
-        return Sighting(face_box(fit.shape), keypoints(fit.shape), fit.confidence, fits)
 
     def to_record(self) -> Record:
         """The detector and the check. The fitter is a stage of its own."""
@@ -112,12 +112,11 @@ def _still_wanted(
     if main_only and max(prominence(box, picture.size) for box in boxes) > 1.3 * sizes[0]:
         return []
     # Searching a big photo in full pays only if the faces so far suggest that there are small ones.
-    least = min(MIN_FACE * 2**picture.working_level - 1, min(box[2] for box in boxes) / 5)
-    return [size for size in sizes if size >= least or not picture.working_level]
+    least = min(
+        MIN_FACE * 2 ** max(usual_level(picture) - 1, 0) - 1, min(box[2] for box in boxes) / 5
+    )
+    return [size for size in sizes if size >= least]
 
 
-def _taken(found: list[CheckedShape], box: Box) -> bool:
-    """Whether a box is one of the faces again, or a part of one."""
-    centre, size = box_frame(box)
-    places = (box_frame(face_box(fit.shape)) for fit in found)
-    return any(abs(centre - other) < 0.42 * max(size, side) for other, side in places)
+def _spot(box: Box) -> Spot:
+    return Spot(*box_frame(box))

@@ -1,13 +1,13 @@
 """Fitting 68 points to a box, and judging the fit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from mien.detection.detector import Sighting
+from mien.detection.detector import Sighting, turn_of
 from mien.images import Picture
 from mien.images.boxes import Box, clipped, square
 from mien.landmarks.scheme import ENOUGH_PIXELS, SAMPLED, face_box, keypoints
@@ -17,12 +17,11 @@ from mien.storage import Record
 from mien.storage.quantised import Quantised
 
 _CHECK_RADII = (13, 26)  # the checks look at the face's layout, and at its parts
-_SURE = 4.0  # log-odds of a good fit above which no other start is tried
+WELL_FITTED = 4.0  # log-odds of a good fit above which no other start is tried
 
 # Other starts, as a turn and scale about the box's centre and a shift in box sizes.
-_RETRIES = (
-    (np.exp(0.6j), 0), (np.exp(-0.6j), 0), (1, 0.15), (1, -0.15), (0.75, 0.03j), (1.25, 0),
-)  # fmt: skip
+_SIDEWAYS = (1, 0.15), (1, -0.15)
+_RETRIES = (np.exp(0.6j), 0), (np.exp(-0.6j), 0), *_SIDEWAYS, (0.75, 0.03j), (1.25, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,8 @@ class LandmarkFitter(Protocol):
     def id(self) -> str:
         """Equal for fitters that place the same points."""
 
-    def locate(self, picture: Picture, box: Any) -> CheckedShape:
-        """The points of the face in `box`."""
+    def locate(self, picture: Picture, box: Any, turn: complex = 1) -> CheckedShape:
+        """The points of the face in `box`, whose tilt is about that of the unit vector `turn`."""
 
 
 class PlacedFace:
@@ -55,13 +54,15 @@ class PlacedFace:
     @classmethod
     def of(cls, picture: Picture, sighting: Sighting, fitter: LandmarkFitter) -> Self:
         known = sighting.fits.get(fitter.id)
-        return cls(picture, sighting, lambda: known or fitter.locate(picture, sighting.box))
+        return cls(
+            picture, sighting, lambda: known or fitter.locate(picture, sighting.box, sighting.turn)
+        )
 
     @classmethod
     def at(cls, picture: Picture, shape: np.ndarray) -> Self:
         """A face whose 68 points are known."""
-        sighting = Sighting(face_box(shape), keypoints(shape), _SURE)
-        return cls(picture, sighting, lambda: CheckedShape(shape, _SURE, -_SURE))
+        sighting = Sighting(face_box(shape), keypoints(shape), WELL_FITTED)
+        return cls(picture, sighting, lambda: CheckedShape(shape, WELL_FITTED, -WELL_FITTED))
 
     @cached_property
     def fit(self) -> CheckedShape:
@@ -98,14 +99,24 @@ class CascadeFitter:
         confidence, *covered = (self.checks.apply(features) + self.biases).tolist()
         return CheckedShape(shape, confidence, max(covered), features)
 
-    def locate(self, picture: Picture, box: Any) -> CheckedShape:
-        """The face in `box`. While the fit is in doubt, other starts are tried."""
-        best = self.fit(picture, box)
-        for start in _RETRIES:
-            if best.confidence >= _SURE:
+    def locate(
+        self, picture: Picture, box: Any, turn: complex = 1, is_aimed: bool = False
+    ) -> CheckedShape:
+        """The face in `box`. While the fit is in doubt, other starts are tried: fewer if the box
+        `is_aimed`, which means that its size and `turn` can be trusted."""
+        best = self.fit(picture, box, turn)
+        for factor, shift in _SIDEWAYS if is_aimed else _RETRIES:
+            if best.confidence >= WELL_FITTED:
                 break
-            best = max(best, self.fit(picture, box, *start), key=lambda fit: fit.confidence)
+            other = self.fit(picture, box, turn * factor, turn * shift)
+            best = max(best, other, key=lambda fit: fit.confidence)
         return best
+
+    def sighting(self, fit: CheckedShape) -> Sighting:
+        points, fits = keypoints(fit.shape), {self.id: replace(fit, features=None)}
+        return Sighting(
+            face_box(fit.shape, turn_of(points)), points, fit.confidence, fit.confidence, fits
+        )
 
     def filling(self, picture: Picture) -> CheckedShape:
         """The face that a picture was cut down to, tightly or with a margin."""
@@ -114,7 +125,7 @@ class CascadeFitter:
             size = share * (picture.width * picture.height) ** 0.5
             box = square(complex(picture.width, picture.height) / 2, size)
             fits.append(self.locate(picture, box))
-            if fits[-1].confidence >= _SURE:
+            if fits[-1].confidence >= WELL_FITTED:
                 break
         return max(fits, key=lambda fit: fit.confidence)
 

@@ -28,11 +28,12 @@ OUTLINES = (
 )  # fmt: skip
 
 
-def face_box(shape: np.ndarray) -> Box:
+def face_box(shape: np.ndarray, turn: complex = 1) -> Box:
     """The square from forehead to chin. The constants match the boxes of OpenCV's Haar cascade
-    on 300-W's training set, so that such boxes can be given in place of ours."""
+    on 300-W's training set, so that such boxes can be given in place of ours. `turn` points
+    from the left eye to the right one."""
     size = 3.05 * radius(shape)
-    centre = complex(shape.sum()) / len(shape) - 0.12j * size
+    centre = complex(shape.sum()) / len(shape) - 0.12j * turn * size
     return square(centre, size)
 
 

@@ -17,7 +17,7 @@ DEFAULT_RATE = 0.001
 HIGHEST_RATE = 0.5
 UNMEASURED = 2.0  # the lowest rate of thresholds that were set without any data
 RATES = np.geomspace(HIGHEST_RATE, 5e-10, 73)
-CHILD = "a child's, and this model was not calibrated on children"
+CHILD = "too young-looking for a model that was not calibrated on children"
 
 _SLOPE = 40.0  # of the log-odds against a network's cosine, where that was not measured
 _CHILDHOOD = 13  # years

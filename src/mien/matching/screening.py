@@ -61,9 +61,16 @@ def _round(
 
 
 def _alone(faces: Sequence[Template], calibration: Calibration) -> int | str:
-    if len(faces) > 1:
+    if not all(_is_bystander(face, faces[0], calibration) for face in faces[1:]):
         return f"shows {len(faces)} faces, and nothing settles which is this person"
     return f"the face is {problem}" if (problem := calibration.problem(faces[0])) else 0
+
+
+def _is_bystander(face: Template, main: Template, calibration: Calibration) -> bool:
+    """Whether a face is so far behind the main one that the photo cannot be meant to show it."""
+    return face.conditions.size < main.conditions.size * (
+        0.6 if calibration.problem(face) else 0.25
+    )
 
 
 def outliers(

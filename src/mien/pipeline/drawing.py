@@ -41,9 +41,10 @@ def draw_faces(
         size, colour = corners[2] - corners[0], DOUBTFUL if face.problem else GOOD
         stroke = max(round(size / 130), 1)
         pen.rectangle(corners, outline=colour, width=stroke + 1)
-        for outline in OUTLINES:
+        is_fitted = face.conditions.fit >= 0  # a profile takes no 68 points
+        for outline in OUTLINES if is_fitted else ():
             pen.line(placed(face.landmarks[list(outline)]), "white", stroke)
-        for point in face.landmarks if size > 90 else ():
+        for point in face.landmarks if is_fitted and size > 90 else ():
             pen.circle(placed(point), stroke + 0.5, colour)
         caption = captions[index] if captions else face.problem or f"quality {face.quality:.2f}"
         letters = font(min(max(size / 9, 11), 32))

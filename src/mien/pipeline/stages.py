@@ -9,10 +9,12 @@ from typing import Any
 
 from mien import storage
 from mien.detection.detector import Detector
+from mien.detection.spotter import Spotter
 from mien.detection.yunet import YuNet
 from mien.errors import ModelError
 from mien.landmarks.confirmation import BoostedDetector
 from mien.landmarks.fitter import CascadeFitter
+from mien.landmarks.spotted import SpottingDetector
 from mien.matching.calibration import Calibration
 from mien.pipeline.model import Model
 from mien.pipeline.networks import sface_stages
@@ -35,7 +37,7 @@ SHIPPED_MODELS = {
     "classic": ("detector", "landmarks", "classic", "classic-calibration"),
 }
 # A model has one stage of each role. It takes the shipped landmarks and reader if it has none.
-_DETECTORS, _EMBEDDERS = ("detector", "yunet"), ("matcher", "taught", "network")
+_DETECTORS, _EMBEDDERS = ("detector", "spotter", "yunet"), ("matcher", "taught", "network")
 _ORIGIN = "origin of "  # before a stage's name, for the record of how that was made
 
 
@@ -103,7 +105,7 @@ def assembled(name: str, stages: Stages) -> Model:
         calibration = calibration.with_usual_weights()
     reader = reader_of(stages) if calibration.reading is None else None
     revision = hashlib.sha256(b"".join(stages[key].digest for key in sorted(stages))).hexdigest()
-    detector, embedder = _detector(stages, fitter), _embedder(stages, reader)
+    detector, embedder = detector_of(stages), _embedder(stages, reader)
     return Model(name, detector, fitter, embedder, calibration, revision)
 
 
@@ -115,10 +117,14 @@ def fitter_of(stages: Stages) -> CascadeFitter:
     return CascadeFitter.from_record(stages.get("landmarks") or _shipped("landmarks")["landmarks"])
 
 
-def _detector(stages: Stages, fitter: CascadeFitter) -> Detector:
+def detector_of(stages: Stages, lenient: bool = False) -> Detector:
+    """A `lenient` network also reports the faces that it doubts."""
     if "yunet" in stages:
-        return YuNet(stages["yunet"].arrays["onnx"])
-    return BoostedDetector.from_record(stages["detector"], fitter)
+        second = Spotter.from_record(_shipped("detector")["spotter"])
+        return YuNet(stages["yunet"].arrays["onnx"], second, lenient)
+    if "spotter" in stages:
+        return SpottingDetector(Spotter.from_record(stages["spotter"], lenient), fitter_of(stages))
+    return BoostedDetector.from_record(stages["detector"], fitter_of(stages))
 
 
 def _embedder(stages: Stages, reader: FaceReader | None) -> Embedder:

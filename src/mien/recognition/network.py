@@ -39,8 +39,8 @@ class NetworkEmbedder:
         left, right, nose = seen.keypoints[:3]
         turn = frame(_CENTRED, seen.keypoints)
         inner = picture.patches(np.array([seen.keypoints.mean()]), turn, 1j * turn, 48, samples=2)
-        # A network bears twice the turn, so the limit comes only at a full profile.
-        yaw = float(((nose - (left + right) / 2) / turn).real) / 40
+        # The limit then lies at about 55°. Past it, one in five of CFP's true pairs is "different".
+        yaw = float(((nose - (left + right) / 2) / turn).real) / 15
         covered = _covered(picture, seen.keypoints, turn)
         found = Conditions(seen.box[2], *tones(inner), yaw, seen.confidence, covered).stored()
         return self._reader.completed(found, face) if self._reader else found

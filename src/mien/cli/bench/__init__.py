@@ -2,6 +2,7 @@
 
 import typer
 
+from mien.cli.bench.detect import detect
 from mien.cli.bench.gallery import gallery
 from mien.cli.bench.group import group
 from mien.cli.bench.identify import identify
@@ -12,6 +13,7 @@ from mien.cli.bench.verify import verify
 app = typer.Typer(help="Run a database's standard protocol.", no_args_is_help=True)
 app.command()(verify)
 app.command()(identify)
+app.command()(detect)
 app.command()(landmarks)
 app.command()(rates)
 app.command()(gallery)
