@@ -11,7 +11,7 @@ from mien.images.boxes import Box, square
 
 OUTPUTS = 8  # log-odds; shift in x and y; log of the size; cosine and sine of the tilt; two spare
 # How near a face's centre, in its sizes, a spot is that face again; and a far smaller one, an ear.
-_SAME_FACE, _PART = 0.42, 0.7
+SAME_FACE, _PART = 0.42, 0.7
 
 
 class Spot(NamedTuple):
@@ -80,7 +80,7 @@ class Places:
     def __contains__(self, spot: Spot) -> bool:
         return any(
             abs(spot.centre - other.centre)
-            < other.size * (_SAME_FACE if 4 * spot.size > other.size else _PART)
+            < other.size * (SAME_FACE if 4 * spot.size > other.size else _PART)
             for octave in self._octaves
             for other in self._cells.get((octave, *_cell(spot.centre, octave)), ())
         )

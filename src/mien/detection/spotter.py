@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from mien.detection.examiner import Examiner
 from mien.detection.scanner import SMALLEST, Scanner
-from mien.detection.spots import Places, Spot, distinct
+from mien.detection.spots import SAME_FACE, Places, Spot, distinct
 from mien.images import Picture
 from mien.images.boxes import prominence
 from mien.learning.convolution import ConvNet
@@ -16,7 +18,7 @@ from mien.storage import Record
 # reported, and to need no further look.
 _PROPOSED, _PROMISING, _SURE, _PLAIN = -1.5, -2.0, 0.5, 7.0
 _FEW_PLACES = 200  # squares of a face's size in its picture, up to which its score counts in full
-_TINY, _TINY_DOUBT = 28, 2.5  # pixels, and the log-odds that a smaller face loses
+_TINY, _TINY_DOUBT = 28, 3.0  # pixels, and the log-odds that a smaller face loses
 _ALWAYS_SCANNED = 6_500_000  # pixels
 
 
@@ -52,7 +54,7 @@ class Spotter:
             found += [spot for spot in weighed if spot.score >= least]
             for spot in clear:
                 plain.add(spot)
-        return distinct(found)
+        return _without_wrappers(distinct(found))
 
     def to_record(self) -> Record:
         networks = {"scanner": self.scanner.network, "examiner": self.examiner.network}
@@ -67,6 +69,17 @@ class Spotter:
             ConvNet.from_arrays(record.arrays, name) for name in ("scanner", "examiner")
         )
         return cls(Scanner(first), Examiner(second), lenient)
+
+
+def _without_wrappers(ranked: list[Spot]) -> list[Spot]:
+    """A doubtful spot around a better one is that face again, with its hair or its neck."""
+    centres = np.array([spot.centre for spot in ranked])
+    return [
+        spot
+        for rank, spot in enumerate(ranked)
+        if spot.score >= _PLAIN
+        or not (abs(centres[:rank] - spot.centre) < SAME_FACE * spot.size).any()
+    ]
 
 
 def _weighed(spot: Spot, picture: Picture) -> Spot:

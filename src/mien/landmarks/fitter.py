@@ -20,8 +20,8 @@ _CHECK_RADII = (13, 26)  # the checks look at the face's layout, and at its part
 WELL_FITTED = 4.0  # log-odds of a good fit above which no other start is tried
 
 # Other starts, as a turn and scale about the box's centre and a shift in box sizes.
-_SIDEWAYS = (1, 0.15), (1, -0.15)
-_RETRIES = (np.exp(0.6j), 0), (np.exp(-0.6j), 0), *_SIDEWAYS, (0.75, 0.03j), (1.25, 0)
+_NEARBY = (1, 0.15), (1, -0.15), (0.75, 0.03j)
+_RETRIES = (np.exp(0.6j), 0), (np.exp(-0.6j), 0), *_NEARBY, (1.25, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +103,9 @@ class CascadeFitter:
         self, picture: Picture, box: Any, turn: complex = 1, is_aimed: bool = False
     ) -> CheckedShape:
         """The face in `box`. While the fit is in doubt, other starts are tried: fewer if the box
-        `is_aimed`, which means that its size and `turn` can be trusted."""
+        `is_aimed`, which means that its `turn` can be trusted, and that it is not too small."""
         best = self.fit(picture, box, turn)
-        for factor, shift in _SIDEWAYS if is_aimed else _RETRIES:
+        for factor, shift in _NEARBY if is_aimed else _RETRIES:
             if best.confidence >= WELL_FITTED:
                 break
             other = self.fit(picture, box, turn * factor, turn * shift)

@@ -39,8 +39,13 @@ class NetworkEmbedder:
         left, right, nose = seen.keypoints[:3]
         turn = frame(_CENTRED, seen.keypoints)
         inner = picture.patches(np.array([seen.keypoints.mean()]), turn, 1j * turn, 48, samples=2)
-        # The limit then lies at about 55°. Past it, one in five of CFP's true pairs is "different".
-        yaw = float(((nose - (left + right) / 2) / turn).real) / 15
+        # In eye distances, which shrink as the head turns. A half-turned head stays within the
+        # limit; on profiles, one in five of CFP's true pairs would be "different".
+        yaw = (
+            1.8
+            * float(((nose - (left + right) / 2) / turn).real)
+            / max(abs((right - left) / turn), 5)
+        )
         covered = _covered(picture, seen.keypoints, turn)
         found = Conditions(seen.box[2], *tones(inner), yaw, seen.confidence, covered).stored()
         return self._reader.completed(found, face) if self._reader else found
