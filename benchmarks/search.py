@@ -24,6 +24,7 @@ from PIL import Image
 import mien
 from mien.cli.output import say, say_table
 from mien.gallery import records
+from mien.gallery.people import named_or_new
 from mien.gallery.store import Store
 from mien.learning.embedding import unit
 
@@ -34,15 +35,16 @@ CHUNK = 20_000
 
 def fill(path: Path, people: int, like: mien.Template, index: faiss.IndexFlatIP) -> None:
     """Written directly, as `enroll` would wait for the disk after each person."""
-    rng, database = np.random.default_rng(0), Store(path, mien.Engine(MODEL).model)
+    rng, database = np.random.default_rng(0), Store(path, (like.model, MODEL))
     for start in range(0, people, CHUNK):
         shape = min(CHUNK, people - start), len(like.vector)
         vectors = unit(rng.standard_normal(shape, np.float32)).astype(np.float16)
         index.add(vectors.astype(np.float32))
         with database.transaction(write=True) as sql:
             for number, vector in enumerate(vectors, start):
-                portrait = records.Portrait(replace(like, vector=vector))
-                records.add_photo(sql, str(number), portrait, number.to_bytes(32), None)
+                face = records.KeptFace(replace(like, vector=vector))
+                photo = sql.execute("INSERT INTO photos DEFAULT VALUES").lastrowid
+                records.add_face(sql, photo, face, named_or_new(sql, str(number)).person)
             index.store_blocks(sql)
     database.close()
 

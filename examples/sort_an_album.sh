@@ -1,12 +1,11 @@
 #!/bin/sh
-# For someone with a folder of photos: sort it by person, name the one who is seen most, and find
-# them again.
+# For someone with a folder of photos: scan it, name the person who is seen most, and get their photos.
 #
 #   sh examples/sort_an_album.sh PHOTOS NAME
 photos=${1:?give a folder of photos} name=${2:?give a name}
 
 # Status 3 only means that some photos could not be read.
-mien group "$photos" --out sorted --min-photos 2 || [ $? = 3 ] || exit  # see sorted/index.html
-[ -d "sorted/$name" ] || mv sorted/unnamed-001 "sorted/$name" || exit   # or use a file manager
-mien enroll sorted --gallery people.db
-mien identify "$photos" --gallery people.db
+mien scan "$photos" --gallery people.db || [ $? = 3 ] || exit
+mien find "$name" --gallery people.db > /dev/null 2>&1 ||
+    mien gallery rename unnamed-001 "$name" --gallery people.db || exit
+mien find "$name" --gallery people.db --copy "$name"

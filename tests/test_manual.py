@@ -71,9 +71,8 @@ def test_the_developers_example(desk):
 def test_the_albums_example(desk, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     command = ["sh", EXAMPLES / "sort_an_album.sh", "photos", "Eileen"]
-    found = subprocess.check_output(command, text=True).splitlines()[-6:]
-    assert [line.endswith("Eileen") for line in found[1::2]] == [True, True, False]
-    assert Path("sorted/index.html").is_file()
+    subprocess.run(command, check=True, capture_output=True)
+    assert sorted(os.listdir("Eileen")) == ["collins.jpg", "collins2.png"]
 
 
 @pytest.mark.parametrize(("bench", "name"), [("verify", "matcher"), ("identify", "classifier")])

@@ -59,3 +59,9 @@ def test_members_are_named_and_photos_grouped(cli, data):
     grouped = rows(cli("bench", "group", data / "cfp", "--json"))["cfp", "reserved"]
     assert grouped["precision"] >= 99
     assert grouped["recall"] > 85
+
+
+def test_one_assigned_face_finds_most_of_a_persons_photos_and_no_others(cli, data):
+    (row,) = cli("bench", "find", data / "cfp", "--json").records
+    assert row["precision"] >= 99
+    assert row["recall"] > 84

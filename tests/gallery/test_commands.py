@@ -87,7 +87,7 @@ def test_upkeep_works_without_the_photos(cli, db, named, photos, other_model):
     assert cli("gallery", "remove", "Collins", *db).status == 0
     assert cli("gallery", "remove", "Collins", *db).status == 2
     assert b"ollins" not in db[1].read_bytes().replace(os.fsencode(named), b"")
-    assert "1 person, 1 photo" in cli("gallery", "check", *db).out
+    assert "1 person, 1 face" in cli("gallery", "check", *db).out
 
 
 def test_identify_needs_no_scikit_learn(db, photos):

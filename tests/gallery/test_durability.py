@@ -57,7 +57,7 @@ def test_a_kill_in_the_middle_of_a_write_is_undone(gallery, collins, tmp_path):
         import os, sys
         from mien.gallery.store import Store
         with Store(sys.argv[1], None).transaction(write=True) as sql:
-            sql.execute("UPDATE photos SET crop = zeroblob(9000000)")
+            sql.execute("UPDATE crops SET jpeg = zeroblob(9000000)")
             os.kill(os.getpid(), 9)"""
     subprocess.run([sys.executable, "-c", script, path])
     assert path.read_bytes() != before
@@ -109,7 +109,7 @@ def test_a_foreign_file_is_refused_and_left_as_it_was(kind, named, photos, tmp_p
         cli("enroll", named, "--gallery", path)
     if kind in ("database", "newer"):
         with closing(sqlite3.connect(path)) as sql:
-            sql.executescript("CREATE TABLE mine (x); PRAGMA user_version = 2")
+            sql.executescript("CREATE TABLE mine (x); PRAGMA user_version = 3")
     elif kind == "cut off":
         os.truncate(path, 9000)
     else:
@@ -132,3 +132,12 @@ def test_only_enrolling_makes_a_file_and_it_is_private(tmp_path):
     path.touch(0o644)
     mien.Gallery(path).close()
     assert path.stat().st_mode & 0o777 == 0o600 and path.stat().st_size
+
+
+def test_a_name_is_erased_from_a_write_ahead_log_too(gallery, made_up, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "people.db")) as other:
+        other.execute("PRAGMA journal_mode = WAL")
+        gallery.enroll("Secret", made_up(1))
+        other.execute("SELECT * FROM people").fetchall()
+        gallery.remove("Secret")
+        assert not any(b"Secret" in file.read_bytes() for file in tmp_path.iterdir())

@@ -10,6 +10,8 @@ from PIL import Image, ImageFilter, ImageOps
 
 import mien
 from mien.gallery import GalleryError, Person, UnknownPersonError
+from mien.images import Picture
+from mien.images.crops import marked_box
 from mien.storage.xmp import write_regions
 
 
@@ -178,7 +180,7 @@ def test_another_model_is_refused_by_name_until_the_upgrade(
 def test_check_finds_a_damaged_template_and_removing_it_repairs(gallery, made_up, tmp_path):
     gallery.enroll("Ada", [made_up(1), made_up(1)])
     with closing(sqlite3.connect(tmp_path / "people.db")) as sql, sql:
-        sql.execute("UPDATE photos SET template = substr(template, 1, 99) WHERE id = 2")
+        sql.execute("UPDATE faces SET template = substr(template, 1, 99) WHERE id = 2")
     assert gallery.check().damage == ("photo 2 of Ada: the template is cut off or damaged",)
     with pytest.raises(GalleryError, match="damaged"):
         gallery.identify(made_up(1))
@@ -227,3 +229,74 @@ def test_the_path_reaches_sqlite_as_a_path_and_not_as_a_uri(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     mien.Gallery("file:a%20#?mode=memory").close()
     assert calls == [(str(tmp_path / "file:a%20#?mode=memory"), False)]
+
+
+def test_photos_of_someone_else_do_not_vouch_for_each_other(gallery, made_up):
+    gallery.enroll("Ada", [made_up(1), made_up(1)])
+    with pytest.raises(mien.MienError, match="does not look like"):
+        gallery.enroll("Ada", [made_up(2) for _ in range(5)])
+    with pytest.raises(mien.MienError, match="does not look like"):
+        gallery.enroll("Bea", [made_up(3), made_up(3), made_up(4), made_up(4)])
+    gallery.enroll("Ada", [made_up(1), made_up(2), made_up(2)], force=True)
+    assert [text.split()[1] for text in gallery.check().warnings] == ["4", "5"]
+
+
+def test_a_name_in_another_case_is_the_same_person(gallery, made_up):
+    gallery.enroll("Ada King", made_up(1))
+    assert gallery.enroll("ada  king", made_up(1))[0].name == "Ada King"
+    assert gallery.rename("ADA KING", "Ada king") == Person("Ada king", 2)
+
+
+def test_another_face_of_a_photo_replaces_the_first_and_a_merge_keeps_both(gallery, couple, hopper):
+    left, right = sorted(face.box for face in mien.detect(couple))
+    gallery.enroll("Grace", couple, boxes=left)
+    assert "replaces" in gallery.enroll("Grace", couple, boxes=right)[0].note
+    assert (gallery.people(), names(gallery.identify(hopper))) == ([Person("Grace", 1)], ["Grace"])
+    gallery.enroll("Eileen", couple, boxes=left)
+    assert gallery.rename("Eileen", "Grace", merge=True) == Person("Grace", 2)
+
+
+def test_a_profile_that_is_pointed_at_is_kept_and_matches_nobody(gallery, data):
+    path = next(
+        path
+        for path in sorted((data / "cfp").rglob("profile/01.jpg"))
+        if [face.problem for face in mien.detect(path)] == ["turned too far"]
+    )
+    assert "matches no other" in gallery.enroll("Ada", path, boxes=mien.detect(path)[0].box)[0].note
+    assert [photo.path for photo in gallery.find("Ada")] == [str(path)]
+    assert gallery.identify(path)[0].candidates == ()
+
+
+def test_a_renamed_folder_of_photos_renames_its_person(cli, named, tmp_path):
+    option = "--gallery", tmp_path / "people.db", "--json"
+    cli("enroll", named, *option)
+    (named / "Hopper").rename(named / "Grace Hopper")
+    assert cli("enroll", named, *option).status == 0
+    assert [one["name"] for one in cli("gallery", "list", *option).records] == [
+        "Collins",
+        "Grace Hopper",
+    ]
+    assert cli("find", "Grace Hopper", *option).records[0]["offline"] is False
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_crop_is_upright_and_can_be_enrolled_despite_a_neighbour(gallery, hopper, quarters):
+    gallery.enroll("Grace", np.rot90(np.asarray(hopper), quarters))
+    [stored] = gallery.photos("Grace")
+    (face,) = mien.detect(stored.crop)
+    assert face.turn.real > 0.95
+    assert face.box == pytest.approx(stored.box, abs=4)
+    assert marked_box(Picture(stored.crop)) == stored.box
+
+
+def test_folders_of_photos_that_are_tidied_into_one_keep_their_people(cli, named, tmp_path):
+    option = "--gallery", tmp_path / "people.db"
+    cli("enroll", named, *option)
+    (named / "Family").mkdir()
+    for name in ("Collins", "Hopper"):
+        (named / name).rename(named / "Family" / name)
+        assert "only the top folder" in cli("enroll", named, *option).err
+    assert [one["name"] for one in cli("gallery", "list", *option, "--json").records] == [
+        "Collins",
+        "Hopper",
+    ]

@@ -1,16 +1,14 @@
 import pytest
 
 import mien
-from mien.gallery import index, store
+from mien.gallery import index, schema
 from mien.matching import search
 
 
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
-    for module in (store, index):
+    for module in (schema, index):
         monkeypatch.setattr(module, "BLOCK", 16)
-    schema = [statement.replace("/ 4096", "/ 16") for statement in store._SCHEMA]
-    monkeypatch.setattr(store, "_SCHEMA", schema)
     monkeypatch.setattr(index, "WHOLE", 20)
     monkeypatch.setattr(search, "_NEAREST", 60)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mien.matching.clustering import neighbour_graph
+from mien.matching.neighbours import neighbour_graph
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 7, 2100])

@@ -4,17 +4,11 @@ import numpy as np
 import pytest
 
 import mien
-from mien.matching.sorting import sort_faces
 from mien.recognition.grouping.names import OTHERS, is_unnamed
 
 
 def numbers(grouping):
     return [[face.photo for face in group.faces] for group in grouping.groups]
-
-
-def sort(templates, settled):
-    photos = [{number} for number in range(len(templates))]
-    return sort_faces(templates, photos, mien.Engine().model.calibration, settled=settled)
 
 
 def test_people_are_found_without_their_number_and_come_largest_first(person):
@@ -46,13 +40,6 @@ def test_bursts_of_near_copies_still_join(person):
 def test_a_face_that_cannot_be_judged_is_in_no_group(person):
     (face,) = mien.group(person(1, count=3) + person(1, size=12)).photos[3].faces
     assert (face.group, face.problem) == (None, "too small")
-
-
-def test_settled_faces_stay_and_draw_in_their_like(person):
-    templates = person(1, count=3) + person(2, count=3) + person(1, size=12) + [None]
-    settled = {0: "Ada", 3: "Bo", 4: "unnamed-77", 5: OTHERS, 6: "Bo", 7: "Cy"}
-    expected = {"Ada": [0, 1, 2], "Bo": [3, 6], "unnamed-003": [4], "Cy": [7]}
-    assert sort(templates, settled) == expected
 
 
 def test_pictures_of_every_kind_are_grouped_and_bad_ones_reported(photos, hopper):

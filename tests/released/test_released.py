@@ -1,7 +1,10 @@
 """What the first release wrote still opens and answers. `write_archive.py` made the archive."""
 
 import json
+import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,7 @@ import safetensors
 import safetensors.numpy
 
 import mien
+from mien.gallery import schema
 from mien.pipeline.stages import SHIPPED
 from mien.recognition.grouping.names import is_unnamed
 
@@ -103,3 +107,59 @@ def test_corrected_folders_keep_every_correction(cli):
 
     enrolled = cli("enroll", "sorted", "--gallery", "new.db", "--json").records
     assert sorted({record["name"] for record in enrolled}) == ["Eileen Collins", "Moved"]
+
+
+def test_a_migrated_gallery_keeps_its_ids_and_knows_its_photos_in_a_scan():
+    with closing(sqlite3.connect("people.db")) as sql:
+        rows = sql.execute("SELECT id, template, crop FROM photos").fetchall()
+    with mien.Gallery("people.db") as gallery, closing(sqlite3.connect("people.db")) as sql:
+        assert sql.execute("PRAGMA user_version").fetchone() == (2,)
+        query = "SELECT id, template, jpeg FROM faces LEFT JOIN crops ON face = id ORDER BY id"
+        assert sql.execute(query).fetchall() == rows
+        faces = [photo.faces[0] for photo in gallery.scan("photos")]
+        assert [(face.id, face.confirmed) for face in faces[:2]] == [(1, True), (2, True)]
+        assert [face.group for face in faces] == ["Eileen Collins"] * 4 + ["Grace Hopper"] * 4
+
+
+def test_a_migration_that_fails_leaves_format_1(monkeypatch):
+    before = Path("people.db").read_bytes()
+    monkeypatch.setattr(schema, "_rest", lambda: ["no statement"])
+    with pytest.raises(mien.MienError):
+        mien.Gallery("people.db")
+    assert Path("people.db").read_bytes() == before
+
+
+def test_a_gallery_that_cannot_be_written_still_answers(monkeypatch):
+    before = Path("people.db").read_bytes()
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with mien.Gallery("people.db") as gallery:
+        assert gallery.identify(PAIR[1])[0].name == "Eileen Collins"
+        with pytest.raises(mien.MienError, match="read-only"):
+            gallery.rename("Grace Hopper", "Grace")
+    assert Path("people.db").read_bytes() == before
+
+
+def test_changes_since_the_last_run_of_format_1_count_too(cli):
+    Path("sorted/Moved").rename("sorted/Twin")
+    next(Path("sorted").glob("*/collins1-*")).unlink()
+    run = cli("group", "photos", "--out", "sorted", "--gallery", "all.db", "--json")
+    assert [r["faces"][0]["group"] for r in run.records[:4]] == [
+        "Eileen Collins",
+        None,
+        "Eileen Collins",
+        "Twin",
+    ]
+    found = cli("find", "twin", "--gallery", "all.db").out.splitlines()
+    assert str(Path("photos/collins3.jpg").absolute()) in found
+
+
+@pytest.mark.parametrize(("settled", "group"), [("", "Moved"), ("unnamed-99", "unnamed-005")])
+def test_an_unnamed_folder_of_format_1_follows_a_name_unless_it_was_settled(cli, settled, group):
+    ledger = json.loads(Path("sorted/groups.json").read_text())
+    Path("sorted/Eileen Collins").rename("sorted/unnamed-005")
+    for entry in ledger["faces"].values():
+        if entry["folders"] == ["Eileen Collins"]:
+            entry.update(folders=["unnamed-005"], settled=settled)
+    Path("sorted/groups.json").write_text(json.dumps(ledger))
+    records = cli("group", "photos", "--out", "sorted", "--json").records
+    assert [r["faces"][0]["group"] for r in records[:4]] == [*[group] * 3, "Moved"]

@@ -8,8 +8,13 @@ from PIL import Image
 
 from mien.errors import DataError, PictureError
 from mien.images import Picture
-from mien.images.orientation import sidecar_path
+from mien.images.sidecars import sidecar_paths
 from mien.storage.xmp import read_regions, write_regions
+
+
+def sidecar_path(photo):
+    return sidecar_paths(photo)[0]
+
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 BOX, OTHER = (9.5, 9.5, 30, 20), (60, 40, 20, 20)
@@ -229,3 +234,101 @@ def test_damaged_embedded_metadata_does_not_keep_a_sidecar_from_being_written(tm
     marked(tmp_path / "a.jpg", xmp=b"<x:xmpmeta")
     write_regions(tmp_path / "a.jpg", [("Ada", BOX)])
     assert read_regions(tmp_path / "a.jpg") == [("Ada", pytest.approx(BOX, abs=0.01))]
+
+
+def region_list(items, size=(120, 80)):
+    return packet(
+        f'<r:Regions {PREFIXES} xmlns:d="http://ns.adobe.com/xap/1.0/sType/Dimensions#" '
+        f'rdf:parseType="Resource"><r:AppliedToDimensions d:w="{size[0]}" d:h="{size[1]}"/>'
+        f"<r:RegionList><rdf:Bag>{items}</rdf:Bag></r:RegionList></r:Regions>"
+    )
+
+
+def item(area, name="Ada"):
+    return ITEMS["attributes"].replace(AREA_ATTRIBUTES, area).format(name=name)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        region_list(item('a:x="48" a:y="40" a:w="40" a:h="40" a:unit="pixel"'), (240, 160)),
+        region_list(item('a:x="0.2" a:y="0.25" a:d="0.25"')),
+        packet(
+            '<m:RegionInfo xmlns:m="http://ns.microsoft.com/photo/1.2/" rdf:parseType="Resource" '
+            'xmlns:i="http://ns.microsoft.com/photo/1.2/t/RegionInfo#" '
+            'xmlns:g="http://ns.microsoft.com/photo/1.2/t/Region#"><i:Regions><rdf:Bag>'
+            '<rdf:li g:PersonDisplayName="Ada" g:Rectangle="0.116667, 0.125, 0.166667, 0.25"/>'
+            "</rdf:Bag></i:Regions></m:RegionInfo>"
+        ),
+    ],
+    ids=["pixels", "circle", "Microsoft"],
+)
+def test_every_kind_of_area_is_read(photo, content):
+    sidecar_path(photo).write_text(f'<?xml version="1.0" encoding="UTF-16"?>{content}', "utf-16")
+    assert read_regions(photo) == [("Ada", (13.5, 9.5, 20, 20))]
+
+
+def test_the_size_that_regions_were_drawn_on_is_heeded(tmp_path):
+    marked(photo := tmp_path / "a.jpg", 6)
+    sidecar_path(photo).write_text(region_list(item(AREA_ATTRIBUTES), (80, 120)))
+    write_regions(photo, [("Bo", (40, 80, 20, 20))])
+    assert read_regions(photo) == [("Ada", (5.5, 14.5, 20, 30)), ("Bo", (40, 80, 20, 20))]
+    sidecar_path(photo).write_text(region_list(item(AREA_ATTRIBUTES), (500, 100)))
+    assert read_regions(photo) == []
+
+
+@needs_exiftool
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_heics_own_turn_counts_without_exif(tmp_path, orientation):
+    box = marked(photo := tmp_path / "a.heic", orientation)
+    photo.write_bytes(photo.read_bytes().replace(b"Exif", b"Skip"))
+    area = tags(write_regions(photo, [("Ada", box)]))[0]["RegionInfo"]["RegionList"][0]["Area"]
+    assert (area["X"], area["Y"]) == pytest.approx((0.2, 0.3))
+
+
+@needs_exiftool
+@pytest.mark.parametrize("has_sidecar", [False, True])
+def test_a_sidecar_hides_nothing_that_is_embedded(photo, has_sidecar):
+    regions = "[{Area={X=0.9,Y=0.1,W=0.1,H=0.1}},{Name=Cy,Area={X=0.9,Y=0.9,W=0.1,H=0.1}}]"
+    long = "-XMP:Description=" + "word " * 15_000  # which goes into extended XMP
+    exiftool(
+        "-overwrite_original",
+        "-IPTC:Keywords=sea",
+        long,
+        f"-RegionInfo={{RegionList={regions}}}",
+        photo,
+    )
+    if has_sidecar:
+        sidecar_path(photo).write_text(packet(""))
+    (found,) = tags(write_regions(photo, [("Ada", BOX)]))
+    assert found["Subject"] == ["sea", "Ada"]
+    assert [one.get("Name") for one in found["RegionInfo"]["RegionList"]][:2] == ["Cy", "Ada"]
+    assert has_sidecar or len(found["Description"]) > 70_000
+
+
+def test_one_shots_other_files_are_no_rivals_for_its_sidecar(photo, tmp_path):
+    for suffix in (".MOV", ".AAE", ".CR2"):
+        photo.with_suffix(suffix).touch()
+    assert (
+        sidecar_paths(photo.with_suffix(".CR2"))
+        == sidecar_paths(photo, adobe=True)
+        == [photo.with_suffix(".xmp")]
+    )
+    photo.with_suffix(".xmp").write_text(packet(""))
+    assert write_regions(photo, [("Ada", BOX)]) == photo.with_suffix(".xmp")
+
+
+def test_a_sidecar_is_as_private_as_its_photo_and_a_read_only_one_stays(photo):
+    photo.chmod(0o600)
+    sidecar = write_regions(photo, [("Ada", BOX)])
+    assert sidecar.stat().st_mode & 0o777 == 0o600
+    sidecar.chmod(0o400)
+    with pytest.raises(DataError, match="read-only"):
+        write_regions(photo, [("Bo", OTHER)])
+    assert "Bo" not in sidecar.read_text()
+
+
+@needs_exiftool
+def test_our_marks_give_exiftool_no_second_name(photo):
+    sidecar = write_regions(photo, [("Ada", BOX)], guessed=True)
+    assert exiftool("-s3", "-RegionName", sidecar).strip() == b"Ada"

@@ -12,8 +12,10 @@ from mien.cli.detect import detect
 from mien.cli.embed import embed
 from mien.cli.enroll import enroll
 from mien.cli.failures import CarriedError
+from mien.cli.find import find
 from mien.cli.group import group
 from mien.cli.identify import identify
+from mien.cli.scan import scan
 from mien.cli.serve import serve
 from mien.cli.verify import verify
 
@@ -37,14 +39,14 @@ class _Root(TyperGroup):
 
 app = typer.Typer(
     cls=_Root,
-    help="Are these two photos the same person? Offline face verification.",
+    help="Are these two photos the same person? Who is this? Where are their photos? Offline.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, detect, verify, embed, enroll, identify, group, calibrate):
+for command in (demo, detect, verify, embed, scan, find, enroll, identify, group, calibrate):
     app.command()(command)
 app.command()(serve)
 app.add_typer(gallery.app, name="gallery")

@@ -21,11 +21,12 @@ class Drawing(NamedTuple):
 
     path: Path
     mark: bytes
+    photo: str
 
 
 def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawing]:
     """For each picture its own earlier drawing in `folder`, or else a name that no file has."""
-    from mien.images.folders import name_key
+    from mien.names import name_key
 
     if folder is None:
         return {}
@@ -49,14 +50,14 @@ def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawin
                 name = f"{stem}-{numbers[stem]}{DRAWN}"
             taken.add(name_key(name))
             names[mark] = name
-        targets[path] = Drawing(folder / names[mark], mark)
+        targets[path] = Drawing(folder / names[mark], mark, path)
     return targets
 
 
 def save_drawing(image: "Image", target: Drawing) -> None:
     from mien.storage import replacing
 
-    with replacing(target.path) as file:
+    with replacing(target.path, like=[target.photo]) as file:
         image.save(file, "JPEG", quality=90, comment=target.mark)
         if os.path.lexists(target.path) and _mark_in(target.path) != target.mark:
             raise MienError(f"{target.path} was written by something else meanwhile; run again")
@@ -94,13 +95,13 @@ def check_picture_output(path: Path) -> None:
         fail(f"{path} exists and was not drawn by mien; give another name")
 
 
-def save_picture(image: "Image", path: Path) -> None:
+def save_picture(image: "Image", path: Path, photos: Sequence[str] = ()) -> None:
     from PIL.PngImagePlugin import PngInfo
 
     from mien.storage import replacing
 
     mark = PngInfo()
     mark.add_text("Software", "mien")
-    with replacing(path) as file:
+    with replacing(path, like=photos) as file:
         image.save(file, "PNG", pnginfo=mark)
     note(f"Wrote {path}")

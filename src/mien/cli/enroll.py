@@ -1,6 +1,6 @@
 """`mien enroll`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,8 +16,11 @@ from mien.cli.options import (
     ModelOption,
     Scheduler,
 )
-from mien.cli.output import batch, fail
+from mien.cli.output import Results, batch
 from mien.cli.spreadsheet import results_as
+
+if TYPE_CHECKING:
+    from mien.gallery import Enrolment
 
 Sources = Annotated[
     list[str],
@@ -48,30 +51,38 @@ def enroll(
     as_csv: Csv = False,
 ) -> None:
     """Add people to a gallery, which is made if it is missing."""
-    from mien.gallery import Gallery
-    from mien.gallery.folders.entries import folder_entries
-    from mien.gallery.records import checked_name
-    from mien.gallery.store import IN_MEMORY
+    from mien.gallery.folders.enrolling import enroll_crops, folder_entries, nobody_in
+    from mien.gallery.people import checked_name
+    from mien.images.folders import is_group_output, search
 
-    if str(gallery) == IN_MEMORY:
-        fail(f"--gallery {IN_MEMORY} would forget everyone when the command ends; give a file")
     results = results_as(as_json, as_csv, ("path", "name", "added", "note", "error"))
     if name is None:
-        entries = [entry for path in paths for entry in folder_entries(path, exclude or ())]
-        inputs.pictures(paths, exclude, results, left_out)
+        folders = {path: folder_entries(path, exclude or ()) for path in paths}
+        results.omit(search(paths, exclude or ()).left_out, left_out)
     else:
         found = inputs.pictures(paths, exclude, results, left_out)
-        entries = [(checked_name(name), path, None) for path in found]
-    with Gallery(gallery, inputs.engine(model)) as opened:
-        for done in opened.enroll_all(
-            entries, cropped=cropped, force=force, batch=batch(jobs, scheduler)
-        ):
-            path = str(done.path)
-            if done.error:
-                cause = done.error if done.name else "it is in no person's folder"
-                results.error({"path": path}, cause, path)
-            else:
-                remark = done.note if done.added else "already enrolled"
-                line = f"{path}: {done.name}" + (f"  ({remark})" if remark else "")
-                results.add(done.to_json(), line)
+        folders = {"": [(checked_name(name), path, None) for path in found]}
+    with inputs.gallery_to_fill(gallery, inputs.engine(model)) as opened:
+        work, crops = batch(jobs, scheduler), dict[str, "Enrolment"]()
+        for folder in filter(is_group_output, folders if name is None else ()):
+            crops |= enroll_crops(folder, folders[folder], opened, work)
+        entries = [entry for some in folders.values() for entry in some]
+        if not entries:
+            raise nobody_in(paths[0])
+        photos = [entry for entry in entries if entry[1] not in crops]
+        coming = opened.enroll_all(photos, cropped=cropped, force=force, batch=work)
+        for _, path, _ in entries:
+            _report(crops.get(str(path)) or next(coming), results)
+        next(coming, None)  # which sorts the gallery's other faces
     results.finish()
+
+
+def _report(done: "Enrolment", results: Results) -> None:
+    path = str(done.path)
+    if done.error:
+        results.error(
+            {"path": path}, done.error if done.name else "it is in no person's folder", path
+        )
+    else:
+        remark = done.note if done.added else "already enrolled"
+        results.add(done.to_json(), f"{path}: {done.name}" + (f"  ({remark})" if remark else ""))

@@ -1,4 +1,4 @@
-"""`mien gallery`: upkeep."""
+"""`mien gallery`: naming, correcting and upkeep."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,13 +7,15 @@ import typer
 
 from mien.cli import inputs
 from mien.cli.options import Csv, GalleryFile, Jobs, Json, ModelOption
-from mien.cli.output import Results, batch, count, fail, say_table
+from mien.cli.output import Results, batch, count, fail, note, say_table
 from mien.cli.spreadsheet import results_as
 
 if TYPE_CHECKING:
-    from mien.gallery import Gallery
+    from mien.gallery import Gallery, Person
 
-app = typer.Typer(help="List, correct, check and upgrade a gallery.", no_args_is_help=True)
+app = typer.Typer(
+    help="Name and correct a gallery's faces, and look after it.", no_args_is_help=True
+)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 NewName = Annotated[str, typer.Argument(metavar="NEW_NAME")]
@@ -21,6 +23,15 @@ Whose = Annotated[str | None, typer.Argument(metavar="[NAME]", help="List this p
 PhotoId = Annotated[
     int | None, typer.Option(metavar="ID", help="Only this photo, from `mien gallery list NAME`.")
 ]
+Unnamed = Annotated[bool, typer.Option("--unnamed", help="List the groups that have no name yet.")]
+FaceIds = Annotated[
+    list[int], typer.Argument(metavar="ID...", help="From `gallery list NAME`, or from --json.")
+]
+Under = Annotated[
+    list[Path] | None, typer.Argument(metavar="[DIR]...", help="Only files in these folders.")
+]
+Adobe = Annotated[bool, typer.Option("--adobe", help="Name sidecars a.xmp, as Lightroom needs.")]
+Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most to print.")]
 Merge = Annotated[bool, typer.Option("--merge", help="If the new name is taken, join the two.")]
 Drop = Annotated[bool, typer.Option("--drop", help="Give up faces that have no stored crop.")]
 Target = Annotated[
@@ -36,19 +47,107 @@ def existing(path: Path, model: str = "default") -> "Gallery":
 
 @app.command("list")
 def list_people(
-    gallery: GalleryFile, name: Whose = None, as_json: Json = False, as_csv: Csv = False
+    gallery: GalleryFile,
+    name: Whose = None,
+    unnamed: Unnamed = False,
+    as_json: Json = False,
+    as_csv: Csv = False,
 ) -> None:
     """List the people, or one person's photos."""
-    columns = ("name", "photos") if name is None else ("id", "path")
+    columns = ("name", "photos") if name is None else ("id", "path", "confirmed")
     with existing(gallery) as opened:
-        rows = opened.people() if name is None else opened.photos(name)
+        rows = (
+            opened.photos(name)
+            if name is not None
+            else opened.unnamed()
+            if unnamed
+            else opened.people()
+        )
     records = [row.to_json() for row in rows]
     if as_json or as_csv:
         results = results_as(as_json, as_csv, columns)
         for record in records:
             results.add(record)
     else:
-        say_table(columns, ([str(record[key] or "") for key in columns] for record in records))
+        say_table(columns, ([_cell(record[key]) for key in columns] for record in records))
+
+
+def _cell(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value or "")
+
+
+@app.command()
+def assign(
+    name: Name,
+    ids: FaceIds,
+    gallery: GalleryFile,
+    model: ModelOption = "default",
+    as_json: Json = False,
+) -> None:
+    """Say that these faces are this person. Their other photos follow."""
+    with existing(gallery, model) as opened:
+        _show(opened.assign(name, ids), as_json)
+
+
+@app.command()
+def reject(
+    name: Name,
+    ids: FaceIds,
+    gallery: GalleryFile,
+    model: ModelOption = "default",
+    as_json: Json = False,
+) -> None:
+    """Say that these faces are not this person."""
+    with existing(gallery, model) as opened:
+        _show(opened.reject(name, ids), as_json)
+
+
+def _show(person: "Person", as_json: bool) -> None:
+    Results(as_json).add(
+        person.to_json(), f"{person.name} now has {count(person.photos, 'photo')}."
+    )
+
+
+@app.command()
+def questions(
+    gallery: GalleryFile, limit: Limit = 20, model: ModelOption = "default", as_json: Json = False
+) -> None:
+    """List doubtful faces and likely merges; `assign` and `reject` answer them."""
+    results = Results(as_json)
+    with existing(gallery, model) as opened:
+        for asked in opened.questions(limit):
+            ids = " ".join(map(str, asked.faces))
+            results.add(asked.to_json(), f"Is {asked.group} {asked.name}? Face ids: {ids}")
+    if not results.done:
+        note("There is nothing to ask.")
+    elif not as_json:
+        note("`mien find GROUP` shows a group. Answer with `gallery assign|reject NAME ID...`.")
+
+
+@app.command()
+def xmp(gallery: GalleryFile, adobe: Adobe = False, as_json: Json = False) -> None:
+    """Bring the XMP sidecars beside the photos up to date with the gallery's names."""
+    with existing(gallery) as opened:
+        done, results = opened.write_xmp(adobe=adobe, batch=batch(None).local), Results(as_json)
+    for one in done:
+        if one.error:
+            results.error({"path": one.path}, one.error, one.path)
+        else:
+            lines = [f"{one.sidecar}: written"] if one.changed else []
+            results.add(one.to_json(), *lines, *([f"{one.path}: {one.note}"] if one.note else []))
+    written = sum(one.changed for one in done)
+    note(f"Wrote sidecars for {count(written, 'photo')}; {results.done - written:,} were current.")
+    results.finish()
+
+
+@app.command()
+def prune(gallery: GalleryFile, under: Under = None, as_json: Json = False) -> None:
+    """Forget the photos whose files are missing, with their faces. Plug in all drives first."""
+    with existing(gallery) as opened:
+        gone, results = opened.prune(under or ()), Results(as_json)
+    for path in gone:
+        results.add({"path": path}, path)
+    note(f"Forgot {count(len(gone), 'path')}. A photo that was moved and scanned keeps its faces.")
 
 
 @app.command()
@@ -63,7 +162,7 @@ def remove(name: Name, gallery: GalleryFile, photo: PhotoId = None, as_json: Jso
 def rename(
     name: Name, new_name: NewName, gallery: GalleryFile, merge: Merge = False, as_json: Json = False
 ) -> None:
-    """Give a person another name."""
+    """Name an unnamed group, or give a person another name."""
     with existing(gallery) as opened:
         person = opened.rename(name, new_name, merge=merge)
     text = f"{name} is now {person.name}, with {count(person.photos, 'photo')}."
@@ -77,7 +176,7 @@ def check(gallery: GalleryFile, model: ModelOption = "default", as_json: Json = 
         health = opened.check()
     Results(as_json).add(
         health.to_json(),
-        f"{count(health.people, 'person', 'people')}, {count(health.photos, 'photo')}, "
+        f"{count(health.people, 'person', 'people')}, {count(health.photos, 'face')}, "
         f"model {health.model}{'' if health.damage else '; the file is sound'}.",
         *(f"warning: {text}" for text in health.warnings),
         *(f"damage: {text}" for text in health.damage),

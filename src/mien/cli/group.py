@@ -18,6 +18,10 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Keep a folder of face crops for each person here."),
 ]
+Kept = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Keep the faces in this gallery. [default: one in --out]"),
+]
 MinPhotos = Annotated[
     int, typer.Option(min=1, metavar="N", help="People seen fewer times share one folder.")
 ]
@@ -29,6 +33,7 @@ _COLUMNS = "path", "x", "y", "width", "height", "group", "crop", "problem", "err
 def group(
     paths: options.Paths,
     out: Out = None,
+    gallery: Kept = None,
     min_photos: MinPhotos = 3,
     fmr: options.Fmr = 0.001,
     exclude: options.Exclude = None,
@@ -43,32 +48,33 @@ def group(
 ) -> None:
     """Sort the faces in photos by person."""
     from mien.cli.group_overview import SHEET, check_overview, write_overview
-    from mien.gallery.face_cache import FaceCache, default_folder
-    from mien.gallery.folders.layout import group_into
+    from mien.gallery import scanning
+    from mien.gallery.folders.view import as_grouping, open_view, refresh
+    from mien.images import Picture
     from mien.pipeline.grouping import group_found
 
     results = results_as(as_json, as_csv, _COLUMNS)
     engine, work = inputs.engine(model, fmr), batch(jobs, scheduler)
     if out:
         _check_out(out, paths)
-    found = _without_crops(paths, inputs.pictures(paths, exclude, results, left_out), out)
-    cache = None if no_cache else default_folder()
+    found = inputs.pictures(paths, exclude, results, left_out)
     if out:
+        if not (found := [path for path in found if not _real(path).is_relative_to(_real(out))]):
+            fail(_HOLDS_PHOTOS.format(out))
         check_overview(out)
-        grouping = group_into(
-            out,
-            found,
-            engine,
-            cropped=cropped,
-            min_photos=min_photos,
-            cache_folder=cache,
-            batch=work,
-        )
-        if not all(photo.error for photo in grouping.photos):
+        with open_view(out, engine, gallery, work) as view:
+            grouping = refresh(view, found, cropped, min_photos, no_cache, work)
             write_overview(out, grouping)
+    elif gallery:
+        with inputs.gallery_to_fill(gallery, engine) as opened:
+            grouping = as_grouping(
+                scanning.scan(opened.workplace, found, cropped, no_cache, work), {}
+            )
     else:
-        faces = list(work.attempt(FaceCache(engine, cropped, cache).faces, found, "Finding faces"))
-        grouping = group_found(found, faces, engine.model.calibration, engine.fmr, work)
+        faces = work.attempt(
+            lambda path: engine.detect(Picture(path), cropped=cropped), found, "Finding faces"
+        )
+        grouping = group_found(found, list(faces), engine.model.calibration, engine.fmr, work)
 
     for path, photo in zip(found, grouping.photos, strict=True):
         if photo.error:
@@ -89,23 +95,6 @@ def _check_out(out: Path, given: Sequence[str]) -> None:
         fail(f"--out {out}: not a folder")
     if any(_real(path).is_relative_to(_real(out)) for path in given):
         fail(_HOLDS_PHOTOS.format(out))
-
-
-def _without_crops(given: Sequence[str], found: Sequence[str], out: Path | None) -> list[str]:
-    """The pictures in `out` are not photos. Nor are an earlier `--out`'s, unless asked for."""
-    from mien.gallery.folders.ledger import LEDGER
-
-    asked = {place for path in given for place in (_real(path), *_real(path).parents)}
-    real = {path: _real(path) for path in found}
-    grandparents = {path.parent.parent for path in real.values()} - asked
-    outputs = {folder for folder in grandparents if (folder / LEDGER).is_file()}
-    outputs |= {_real(out)} if out else set()
-    photos = [path for path in found if outputs.isdisjoint(real[path].parents)]
-    if out and not photos:
-        fail(_HOLDS_PHOTOS.format(out))
-    if 0 < len(photos) < len(found):
-        note(f"Passed over {count(len(found) - len(photos), 'picture')} in folders of crops.")
-    return photos or list(found)
 
 
 def _real(path: str | Path) -> Path:

@@ -63,9 +63,9 @@ def write_overview(out: Path, grouping: Grouping) -> None:
         for name, some in ordered
         for face in some
     )
-    write_csv([dict(zip(_COLUMNS, row, strict=True)) for row in rows], out / MANIFEST)
+    write_csv([dict(zip(_COLUMNS, row, strict=True)) for row in rows], out / MANIFEST, private=True)
     sections = "".join(_section(name, some) for name, some in ordered)
-    with replacing(out / SHEET) as file:
+    with replacing(out / SHEET, private=True) as file:
         file.write((_HEAD + _INTRODUCTION + sections).encode(errors="backslashreplace"))
 
 

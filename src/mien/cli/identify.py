@@ -1,6 +1,7 @@
 """`mien identify`."""
 
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -41,7 +42,7 @@ def identify(
 ) -> None:
     """Name the faces of people who are in a gallery."""
     from mien.gallery import Gallery
-    from mien.gallery.face_cache import FaceCache, default_folder
+    from mien.gallery.scanning import stored_faces
     from mien.images import Picture
     from mien.matching.calibration import DEFAULT_RATE
     from mien.pipeline.drawing import draw_faces
@@ -52,12 +53,17 @@ def identify(
         opened.identify([], fmr=fmr)  # a wrong model or rate is one error, not one for each photo
         found = inputs.pictures(paths, exclude, results, left_out, draw)
         targets = drawings.drawing_paths(found, draw)
-        cache = FaceCache(opened.engine, cropped, None if no_cache else default_folder())
+        engine = opened.engine
+        known = {} if no_cache or draw else stored_faces(opened.workplace, found, cropped)
 
-        def named(path: str, faces: list["Face"] | MienError) -> list["Identification"]:
+        def detected(path: str) -> list["Face"]:
+            return engine.detect(Picture(path), cropped=cropped)
+
+        def named(path: str, faces: list[Any] | MienError) -> list["Identification"]:
             if isinstance(faces, MienError):
                 raise faces
-            answers = opened.identify(faces, fmr=fmr)
+            answers = opened.identify([face.template for face in faces], fmr=fmr)
+            answers = [replace(a, box=face.box) for a, face in zip(answers, faces, strict=True)]
             if draw:
                 captions = [
                     printable(answer.name or face.problem or "unknown")
@@ -65,18 +71,21 @@ def identify(
                 ]
                 drawings.save_drawing(draw_faces(Picture(path), faces, captions), targets[path])
             if xmp and (regions := [(a.name, a.box) for a in answers if a.name and a.box]):
-                write_regions(path, regions)
+                write_regions(path, regions, guessed=True)
             return answers
 
-        done = batch(jobs, scheduler).attempt(cache.faces, found, "Identifying")
-        for path, faces in zip(found, done, strict=True):
+        done = batch(jobs, scheduler).attempt(
+            detected, [p for p in found if p not in known], "Identifying"
+        )
+        for path in found:
             try:
-                answers = named(path, faces)
+                answers = named(path, known[path] if path in known else next(done))
             except MienError as error:
                 results.error({"path": path}, str(error), path)
             else:
                 record = {"path": path, "faces": [answer.to_json() for answer in answers]}
                 results.add(record, f"{path}: {count(len(answers), 'face')}", *map(_line, answers))
+        next(done, None)
     results.finish()
 
 

@@ -8,6 +8,7 @@ from mien.cli.drawings import DRAWN
 from mien.cli.output import Results, fail, note
 
 if TYPE_CHECKING:
+    from mien.gallery import Gallery
     from mien.pipeline.engine import Engine
     from mien.pipeline.stages import Stages
 
@@ -28,6 +29,15 @@ def engine(model: str, fmr: float | None = None) -> "Engine":
             f"{lowest:g}; the threshold for {fmr:g} is an estimate."
         )
     return made
+
+
+def gallery_to_fill(path: Path, engine: "Engine") -> "Gallery":
+    from mien.gallery import Gallery
+    from mien.gallery.store import IN_MEMORY
+
+    if str(path) == IN_MEMORY:
+        fail(f"--gallery {IN_MEMORY} would forget everyone when the command ends; give a file")
+    return Gallery(path, engine)
 
 
 def stages(model: "str | Stages") -> "Stages":
@@ -52,15 +62,14 @@ def pictures(
 ) -> list[str]:
     """The pictures to work on. Drawings that an earlier run left among them are not. The `results`
     will end with what was left out."""
-    from mien.cli.left_out import Omissions
     from mien.images.folders import search
 
     findings = search(paths, exclude or ())
-    results.omissions = Omissions(findings.left_out, list_left_out)
+    results.omit(findings.left_out, list_left_out)
     found = [
         path for path in findings.pictures if not draw or path in paths or not path.endswith(DRAWN)
     ]
     if not found:
-        note(*results.omissions.lines())
+        note(*results.omissions.lines() if results.omissions else ())
         fail(f"no pictures in {', '.join(paths)}")
     return found

@@ -33,7 +33,7 @@ Draw = Annotated[
     typer.Option(metavar="DIR", help="Write marked copies, of at most 1,600 pixels, here."),
 ]
 NoCache = Annotated[
-    bool, typer.Option("--no-cache", help="Neither use nor keep the faces found in each photo.")
+    bool, typer.Option("--no-cache", help="Analyse every photo, also those that the gallery knows.")
 ]
 Csv = Annotated[bool, typer.Option("--csv", help="Print a table for a spreadsheet.")]
 GalleryFile = Annotated[Path, typer.Option("--gallery", metavar="FILE", help="The gallery's file.")]

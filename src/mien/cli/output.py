@@ -13,6 +13,7 @@ from mien.errors import NO_FACE
 if TYPE_CHECKING:
     from mien.batch import Batch
     from mien.cli.left_out import Omissions
+    from mien.images.folders import LeftOut
 
 DONE, NOT_SAME, NOTHING_DONE, SOME_FAILED = 0, 1, 2, 3
 
@@ -104,6 +105,12 @@ class Results:
         self._as_json = as_json
         self.done = self.failed = 0
         self.omissions: Omissions | None = None
+
+    def omit(self, paths: "list[tuple[str, LeftOut]]", listed: bool) -> None:
+        """End with these paths, and with those that give no face."""
+        from mien.cli.left_out import Omissions
+
+        self.omissions = Omissions(paths, listed)
 
     def add(self, record: dict[str, Any], *lines: str) -> None:
         self.done += 1

@@ -64,7 +64,7 @@ def verify(
     if explain:
         from mien.pipeline.explain import explain as draw_explanation
 
-        drawings.save_picture(draw_explanation(engine.model, a, b, match), explain)
+        drawings.save_picture(draw_explanation(engine.model, a, b, match), explain, photos or ())
     sys.exit(DONE if match else NOT_SAME)
 
 

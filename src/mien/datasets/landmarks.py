@@ -13,7 +13,8 @@ import numpy as np
 from mien.datasets.tables import read_table, read_text
 from mien.errors import DataError
 from mien.images import find_pictures
-from mien.images.folders import is_hidden, name_key
+from mien.images.folders import is_hidden
+from mien.names import name_key
 
 _BOX = ("x", "y", "width", "height")
 

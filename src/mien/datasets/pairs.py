@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from mien.datasets.tables import read_table, read_text
 from mien.errors import DataError
-from mien.images.folders import name_key
+from mien.names import name_key
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from typing import Literal, Self
 from mien.datasets.tables import read_text
 from mien.errors import DataError
 from mien.images import find_pictures
-from mien.images.folders import is_hidden, name_key
+from mien.images.folders import is_hidden
+from mien.names import name_key
 
 # Layouts whose files' names tell the person, and perhaps the age. UTKFace has no identities.
 _NAMED_FILES = {

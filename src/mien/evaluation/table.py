@@ -87,13 +87,13 @@ def write_tables(rows: Sequence[Row], folder: Path) -> None:
     write_csv([row.to_json() for row in rows], folder / "table.csv")
 
 
-def write_csv(records: Sequence[dict[str, Any]], path: Path) -> None:
+def write_csv(records: Sequence[dict[str, Any]], path: Path, private: bool = False) -> None:
     """Write records so that a spreadsheet takes none of their text for a formula."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for r in records for key in r)))
     writer.writeheader()
     writer.writerows({key: inert(value) for key, value in r.items()} for r in records)
-    with replacing(path) as file:
+    with replacing(path, private) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))
 
 

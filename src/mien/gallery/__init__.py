@@ -1,21 +1,5 @@
-"""Named people in one file, and finding out which of them a face is."""
+"""The one store of photos, faces, people and the user's decisions."""
 
-from mien.gallery.folders.layout import group_into
-from mien.gallery.gallery import Gallery
-from mien.gallery.results import Enrolment, Health, Person, StoredPhoto, Upgrade
-from mien.gallery.store import GalleryError, UnknownPersonError
-from mien.matching.naming import Candidate, Identification
+import lazy_loader
 
-__all__ = [
-    "Candidate",
-    "Enrolment",
-    "Gallery",
-    "GalleryError",
-    "Health",
-    "Identification",
-    "Person",
-    "StoredPhoto",
-    "UnknownPersonError",
-    "Upgrade",
-    "group_into",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

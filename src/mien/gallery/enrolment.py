@@ -1,41 +1,272 @@
-"""Enrolling: examining a photo, which is slow and needs no gallery, then filing its face."""
+"""Enrolling: examining a photo, which is slow and needs no gallery, then confirming its face."""
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
+import numpy as np
+
+from mien.batch import Batch
 from mien.errors import NO_FACE, MienError, NoFaceError
-from mien.gallery.records import KeptFace, add_photo, checked_name, read_template, templates_of
+from mien.gallery import decisions, index, people, records
+from mien.gallery.analysis import FileFacts, Searched, Sight, facts_of, pixel_digest
+from mien.gallery.filing import Placed, in_frame
+from mien.gallery.finding import AMONG, listed
+from mien.gallery.records import KeptFace
 from mien.gallery.results import Enrolment
+from mien.gallery.workplace import Workplace
 from mien.images import Picture
 from mien.images.boxes import same_face
-from mien.images.crops import crop_face
-from mien.matching.calibration import Calibration
-from mien.matching.scores import TemplateArrays
-from mien.matching.screening import is_copy, screen
+from mien.images.crops import marked_box
+from mien.matching.calibration import DEFAULT_RATE
+from mien.matching.screening import COPY, screen
 from mien.matching.template import Template
+from mien.matching.verdict import judge
+from mien.names import person_key
 from mien.pipeline.engine import Engine, Subject
-from mien.pipeline.face import Face
 
-_SAME_PHOTO = "FROM photos JOIN people ON people.id = person WHERE digest = ?"
+Entry = tuple[str, Subject, Any]  # a name, a picture, and its boxes or None
+
+_POSES = "turned too far", "covered", "badly fitted"  # what a profile may be called
 
 
 @dataclass(frozen=True)
-class ExaminedPhoto:
-    """A photo's faces that may be the person; none if the gallery is known to have the photo."""
+class Examined:
+    """The faces of a photo that may be the person; none if the gallery is known to have the photo.
 
-    digest: bytes
-    faces: tuple[KeptFace, ...]
+    A face that `is_placed` was pointed at, and is filed even if it cannot be judged. One that
+    `is_vouched` was sorted by mien or the user, and is not tested against the person's others.
+    """
+
+    sight: Sight
+    facts: FileFacts | None = None
+    is_placed: bool = False
+    is_vouched: bool = False
+    source: bytes | None = None
 
 
-def path_of(subject: Subject) -> str | None:
+def enroll_all(
+    work: Workplace, entries: Sequence[Entry], bgr: bool, cropped: bool, force: bool, batch: Batch
+) -> Iterator[Enrolment]:
+    def has(name: str, digest: bytes) -> bool:
+        query = """SELECT 1 FROM photos JOIN faces ON photo = photos.id JOIN people ON people.id =
+            person WHERE substr(digest, 1, 8) = substr(?1, 1, 8) AND digest = ?1 AND key = ?2"""
+        with work.store.transaction() as sql:
+            return bool(sql.execute(query, (digest, person_key(name))).fetchone())
+
+    # Other processes cannot look into the gallery, and examine every photo.
+    engine, known = work.engine, None if batch.leaves_process(len(entries)) else has
+
+    def examined(entry: Entry) -> Examined:
+        return _examine(
+            engine, people.checked_name(entry[0]), entry[1], known, bgr, entry[2], cropped
+        )
+
+    coming = batch.attempt(examined, entries, "Enrolling")
+    for name, run in groupby(entries, lambda entry: entry[0]):
+        some = [(_path_of(subject), next(coming)) for _, subject, _ in run]
+        if all(isinstance(photo, MienError) for _, photo in some):
+            yield from (Enrolment(path, name, error=str(error)) for path, error in some)
+            continue
+        with work.transaction(write=True) as sql:
+            results = file_examined(sql, work, people.checked_name(name), some, force)
+            index.store_blocks(sql)
+        yield from results
+    next(coming, None)  # ends the progress bar and the threads
+    work.sort(batch)
+
+
+def file_examined(
+    sql: Connection,
+    work: Workplace,
+    name: str,
+    photos: Sequence[tuple[str | None, Examined | MienError]],
+    force: bool,
+) -> list[Enrolment]:
+    """What becomes of each of one person's photos, which come with their paths."""
+    examined = {n: photo for n, (_, photo) in enumerate(photos) if isinstance(photo, Examined)}
+    placed = {n: work.filer.place(sql, one.sight, one.facts) for n, one in examined.items()}
+    refused = {
+        n: cause for n, one in examined.items() if (cause := _tidied(sql, name, one, placed[n]))
+    }
+    examined = {n: one for n, one in examined.items() if n not in refused}
+    _follow_renaming(sql, name, [placed[n] for n in examined])
+    filing = _Filing(sql, work, name, force)
+    fresh = {n: one for n, one in examined.items() if not filing.has(one, placed[n])}
+    choices: dict[int, int | str] = dict(
+        zip(fresh, filing.choices(list(fresh.values()), [placed[n] for n in fresh]), strict=True)
+    )
+    choices |= refused
+    results = []
+    for n, (path, photo) in enumerate(photos):
+        if isinstance(photo, MienError) or isinstance(choice := choices.get(n), str):
+            results.append(Enrolment(path, name, error=str(choices.get(n, photo))))
+        else:
+            results.append(replace(filing.file(photo, choice), path=path))
+    return results
+
+
+class _Filing:
+    """One person's photos going into the gallery."""
+
+    def __init__(self, sql: Connection, work: Workplace, name: str, force: bool) -> None:
+        self._sql, self._work, self._force = sql, work, force
+        self._who = people.person_named(sql, name) or people.Who(people.new_name(name), None)
+        query = "SELECT id, photo, template, problem FROM faces WHERE person = ?"
+        rows = sql.execute(query, [self._who.person]).fetchall()
+        self._photos = {face: photo for face, photo, _, _ in rows}
+        self._templates = {row[0]: records.read_template(row[2]) for row in rows if not row[3]}
+        self._vectors = [template.vector for template in self._templates.values()]
+
+    def has(self, photo: Examined, placed: Placed) -> bool:
+        return not photo.sight.faces or any(face in self._photos for face in placed.faces)
+
+    def choices(self, photos: list[Examined], placed: list[Placed]) -> list[int | str]:
+        """For each photo the face to file, or why none. A face that another of the same photo is
+        to replace does not speak against it."""
+        calibration, again = self._work.engine.model.calibration, {one.photo for one in placed}
+        stored = [one for face, one in self._templates.items() if self._photos[face] not in again]
+        faces = [[face.template for face in photo.sight.faces if face.template] for photo in photos]
+        found = screen(
+            stored, faces, calibration, self._force or all(one.is_vouched for one in photos)
+        )
+        return [
+            0
+            if (photo.is_placed or self._force) and len(some) == 1 and photo.sight.faces[0].problem
+            else choice
+            for photo, some, choice in zip(photos, faces, found, strict=True)
+        ]
+
+    def file(self, photo: Examined, choice: int | None) -> Enrolment:
+        sql, filer, sight, name = self._sql, self._work.filer, photo.sight, self._who.name
+        placed = filer.place(sql, sight, photo.facts)
+        if choice is None or self.has(photo, placed):
+            if placed.photo:  # it may lie elsewhere now
+                self._store_photo(photo, placed)
+            return Enrolment(None, name)
+        face, stored = sight.faces[choice], placed.faces[choice]
+        if stored and not self._force and decisions.is_rejected(sql, stored, self._who.person):
+            return Enrolment(
+                None, name, error=f"this face was rejected as {name}; --force files it"
+            )
+        if (
+            not (stored or photo.is_vouched or face.problem)
+            and face.template
+            and self._is_copy(face.template)
+        ):
+            return Enrolment(None, name)
+
+        self._who = people.named_or_new(sql, name)
+        person, number = self._who.person or 0, self._store_photo(photo, placed)
+        source = photo.source or (photo.facts.path if photo.facts else None)
+        notes = self._replace_other(number, face)
+        if stored and (rival := _rival(sql, stored, source)):
+            notes.append(f"this face is also enrolled as {rival}; merge or remove one of them")
+            stored = None
+        if stored:
+            decisions.confirm(sql, person, [stored], source)
+        else:
+            frame = sql.execute(
+                "SELECT width, height FROM photos WHERE id = ?", [number]
+            ).fetchone()
+            stored = records.add_face(sql, number, in_frame(face, sight, frame), person, source)
+        self._photos[stored] = number
+        if face.problem:
+            notes.append(
+                f"the face is {face.problem}, so it is found by name, and matches no other"
+            )
+        elif face.template:
+            self._vectors.append(face.template.vector)
+        return Enrolment(None, name, added=True, note="; ".join(notes) or None)
+
+    def _store_photo(self, photo: Examined, placed: Placed) -> int:
+        """The file gets no stamp, so that a scan looks for its other faces and its names."""
+        facts = photo.facts and replace(photo.facts, stamp=None)
+        query = "SELECT 1 FROM files WHERE path = ? AND digest = ?"
+        is_known = facts and self._sql.execute(query, (facts.path, facts.digest)).fetchone()
+        return self._work.filer.store_photo(
+            self._sql, photo.sight, None if is_known else facts, placed.photo
+        )
+
+    def _is_copy(self, template: Template) -> bool:
+        vectors = np.array(self._vectors, np.float32).reshape(-1, len(template.vector))
+        return bool((vectors @ template.vector).max(initial=0) >= COPY)
+
+    def _replace_other(self, photo: int, new: KeptFace) -> list[str]:
+        """The person is in a photo once, unless a mirror shows them again."""
+        others = [face for face, at in self._photos.items() if at == photo]
+        calibration, known = self._work.engine.model.calibration, self._templates
+        wrong = [
+            face
+            for face in others
+            if face not in known
+            or not new.template
+            or new.problem
+            or not judge(new.template, known[face], calibration, DEFAULT_RATE)
+        ]
+        decisions.take_back(self._sql, wrong)
+        self._photos = {face: at for face, at in self._photos.items() if face not in wrong}
+        return ["it replaces another face of this photo"] if wrong else []
+
+
+def _rival(sql: Connection, face: int, source: bytes | None) -> str | None:
+    """Whom else the face was confirmed as, unless its file has been moved to this person's
+    folder."""
+    query = "SELECT name, source FROM faces JOIN people ON people.id = person WHERE faces.id = ?"
+    name, old = sql.execute(query, [face]).fetchone() or (None, None)
+    is_refiled = source and old and _is_gone(old)
+    return None if is_refiled else name
+
+
+def _tidied(sql: Connection, name: str, photo: Examined, placed: Placed) -> str | None:
+    """Why a photo is not this person's, if it lies in someone's own folder within theirs."""
+    folders = [
+        person_key(part)
+        for part in Path(os.fsdecode(photo.facts.path if photo.facts else "")).parts
+    ]
+    inner = folders[folders.index(key) + 1 : -1] if (key := person_key(name)) in folders else []
+    query = f"SELECT name FROM faces JOIN people ON people.id = person WHERE faces.id {AMONG}"
+    for (other,) in sql.execute(query, listed(filter(None, placed.faces))) if inner else ():
+        if other and person_key(other) != key and person_key(other) in inner:
+            return (
+                f"it is {other}'s, whose folder lies in {name}; only the top folder names a person"
+            )
+    return None
+
+
+def _follow_renaming(sql: Connection, name: str, placed: Sequence[Placed]) -> None:
+    """If the faces were enrolled from a person's folder that is gone, it has become this one."""
+    query = f"""SELECT person, name, source FROM faces JOIN people ON people.id = person
+        WHERE faces.id {AMONG} AND source IS NOT NULL AND name IS NOT NULL"""
+    rows = sql.execute(
+        query, listed(face for one in placed for face in one.faces if face)
+    ).fetchall()
+    renamed = {
+        person
+        for person, old, source in rows
+        for folder in Path(os.fsdecode(source)).parents
+        if person_key(folder.name) == person_key(old)
+        and _is_gone(folder)
+        and folder.parent.is_dir()
+    }
+    if len(renamed) == 1 and not people.person_named(sql, name):
+        people.set_name(sql, renamed.pop(), name)
+
+
+def _is_gone(path: bytes | Path) -> bool:
+    return os.path.isabs(path) and not os.path.lexists(path)
+
+
+def _path_of(subject: Subject) -> str | None:
     return os.fsdecode(subject) if isinstance(subject, str | os.PathLike) else None
 
 
-def examine(
+def _examine(
     engine: Engine,
     name: str,
     subject: Subject,
@@ -43,82 +274,24 @@ def examine(
     bgr: bool,
     boxes: Any,
     cropped: bool,
-) -> ExaminedPhoto:
-    """A photo is known by its pixels' digest, so that tagging or moving it changes nothing."""
+) -> Examined:
     if template := engine.stored(subject):
-        return ExaminedPhoto(hashlib.sha256(bytes(template)).digest(), (KeptFace(template),))
-    picture = Picture.of(subject, bgr)  # type: ignore[arg-type]
-    digest = hashlib.sha256(picture.view(picture.working_level).pixels.data).digest()
-    if known and known(name, digest):
-        return ExaminedPhoto(digest, ())
-    faces = engine.detect(picture, boxes=boxes, cropped=cropped)
-    if not faces:
+        face = KeptFace(template, engine.model.calibration.problem(template))
+        return Examined(Sight(hashlib.sha256(bytes(template)).digest(), (face,)))
+    picture, path = Picture.of(subject, bgr), _path_of(subject)  # type: ignore[arg-type]
+    facts = facts_of(path, None, picture) if path and os.path.isfile(path) else None
+    if boxes is None and known and known(name, digest := pixel_digest(picture)):
+        return Examined(Sight(digest, (), picture.size), facts)
+    crop_box = marked_box(picture) if boxes is None else None
+    if not (faces := engine.detect(picture, boxes=crop_box or boxes, cropped=cropped)):
         raise NoFaceError(NO_FACE)
-    if len(faces) > 1 and (path := path_of(subject)):
-        faces = _tagged(path, name, faces) or faces
-    kept = (KeptFace(face.template, *crop_face(picture, face.box)) for face in faces)
-    return ExaminedPhoto(digest, tuple(kept))
-
-
-def _tagged(path: str, name: str, faces: list[Face]) -> list[Face]:
-    """The faces that the photo's XMP gives this name."""
-    from mien.storage.xmp import read_regions
-
-    wanted = checked_name(name).strip().casefold()
-    places = [box for tag, box in read_regions(path) if checked_name(tag).casefold() == wanted]
-    return [face for face in faces if any(same_face(face.box, place) for place in places)]
-
-
-def has_photo(sql: Connection, name: str, digest: bytes) -> bool:
-    return bool(sql.execute(f"SELECT 1 {_SAME_PHOTO} AND name = ?", (digest, name)).fetchone())
-
-
-def file_examined(
-    sql: Connection,
-    name: str,
-    photos: Sequence[tuple[str | None, ExaminedPhoto | MienError]],
-    calibration: Calibration,
-    force: bool,
-) -> list[Enrolment]:
-    """What becomes of each of one person's photos, which come with their paths."""
-    fresh = {
-        photo.digest: [face.template for face in photo.faces]
-        for _, photo in photos
-        if isinstance(photo, ExaminedPhoto)
-        and photo.faces
-        and not has_photo(sql, name, photo.digest)
-    }
-    stored = templates_of(sql, name) if fresh else []
-    choices = dict(zip(fresh, screen(stored, [*fresh.values()], calibration, force), strict=True))
-    chosen = [fresh[digest][n] for digest, n in choices.items() if isinstance(n, int)]
-    vectors, held = TemplateArrays.of([*stored, *chosen]).vectors, len(stored)
-
-    results = []
-    for path, photo in photos:
-        if isinstance(photo, MienError):
-            result = Enrolment(path, name, error=str(photo))
-        elif has_photo(sql, name, photo.digest):
-            result = Enrolment(path, name)
-        elif isinstance(choice := choices.get(photo.digest, "was removed meanwhile"), str):
-            result = Enrolment(path, name, error=choice)
-        elif is_copy((face := photo.faces[choice]).template, vectors[:held]):
-            result = Enrolment(path, name)
-        else:
-            note = _other_names(sql, photo.digest, face.template)
-            add_photo(sql, name, face, photo.digest, path)
-            vectors[held], held = face.template.vector, held + 1
-            result = Enrolment(path, name, added=True, note=note)
-        results.append(result)
-    return results
-
-
-def _other_names(sql: Connection, digest: bytes, template: Template) -> str | None:
-    rows = sql.execute(f"SELECT name, template {_SAME_PHOTO}", [digest])
-    names = [
-        n for n, data in rows if is_copy(template, TemplateArrays.of([read_template(data)]).vectors)
+    places = [
+        region.box
+        for region in (facts.regions if facts else ())
+        if person_key(region.name) == person_key(name) and not region.is_guess
     ]
-    return (
-        f"this face is also enrolled as {', '.join(names)}; merge or remove one of them"
-        if names
-        else None
+    tagged = [face for face in faces if any(same_face(face.box, place) for place in places)]
+    is_profile = (boxes is not None or tagged) and (tagged or faces)[0].problem in _POSES
+    return Examined(
+        Sight.of(picture, tagged or faces, Searched.NO), facts, bool(crop_box or is_profile)
     )

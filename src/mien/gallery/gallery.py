@@ -1,42 +1,66 @@
-"""`Gallery`: enrolling people, naming faces, and upkeep."""
+"""`Gallery`: a photo library's faces, and who they are."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import groupby, islice
-from sqlite3 import Connection
+from dataclasses import replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
 from mien.batch import ALL_CORES, Batch
-from mien.errors import MienError, ModelError
-from mien.gallery import index, records, upkeep
-from mien.gallery.enrolment import ExaminedPhoto, examine, file_examined, has_photo, path_of
-from mien.gallery.results import Enrolment, Health, Person, StoredPhoto, Upgrade
+from mien.errors import MienError
+from mien.gallery import (
+    decisions,
+    enrolment,
+    finding,
+    people,
+    questions,
+    records,
+    scanning,
+    tags,
+    upkeep,
+)
+from mien.gallery.analysis import stored_path
+from mien.gallery.enrolment import Entry
+from mien.gallery.finding import Date
+from mien.gallery.results import (
+    Enrolment,
+    Health,
+    KnownPhoto,
+    Person,
+    Question,
+    StoredPhoto,
+    Tagging,
+    Upgrade,
+)
 from mien.gallery.store import GalleryError, Store, UnknownPersonError
+from mien.gallery.workplace import Workplace
 from mien.images import find_pictures
 from mien.images.boxes import Box
+from mien.images.decoding import FilePath
 from mien.matching import naming
 from mien.matching.calibration import DEFAULT_RATE
-from mien.matching.naming import Identification
+from mien.matching.naming import Candidate as Candidate
+from mien.matching.naming import Identification as Identification
 from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
 from mien.pipeline.engine import Engine, Subject
 from mien.pipeline.face import Face
 from mien.pipeline.stages import ModelName
 
-Entry = tuple[str, Subject, Any]  # a name, a picture, and its boxes or None
+Paths = FilePath | Iterable[FilePath]
+Ids = int | Iterable[int]
 
 
 class Gallery:
-    """Named people in one SQLite file. Threads can share one, and processes can share the file.
+    """Photos, faces, people and the user's decisions in one SQLite file. Threads can share one, and
+    processes can share the file.
 
     A missing file is made, unless `create` is off; the path ":memory:" makes none. Pictures, `bgr`,
     `boxes` and `cropped` are as for `Engine`.
 
-    Only the model that filled the gallery can enroll and identify; any can do upkeep.
+    Only the model that filled the gallery can scan, enroll and identify; any can do upkeep.
     Given "default", `engine` is that of the shipped model that filled it.
     """
 
@@ -48,9 +72,10 @@ class Gallery:
         create: bool = True,
     ) -> None:
         self._given = engine if isinstance(engine, Engine) else Engine(engine or "default")
-        self._store = Store(path, self._given.model if create else None)
+        model = self._given.model
+        self._store = Store(path, (model.id, model.name) if create else None)
         try:
-            self._follow_model()
+            self.workplace = Workplace(self._store, self._given)
         except BaseException:
             self.close()
             raise
@@ -64,8 +89,73 @@ class Gallery:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def engine(self) -> Engine:
+        return self.workplace.engine
+
     def close(self) -> None:
         self._store.close()
+
+    def scan(
+        self,
+        paths: Paths,
+        *,
+        exclude: Sequence[str] = (),
+        cropped: bool = False,
+        again: bool = False,
+        batch: Batch = ALL_CORES,
+    ) -> list[KnownPhoto]:
+        """Add or refresh the photos in some files and folders, and sort their faces.
+
+        A file that cannot be read gets an `error`. `again` analyses unchanged ones too.
+        """
+        found = find_pictures(_several(paths), exclude)
+        return scanning.scan(self.workplace, found, cropped, again, batch)
+
+    def find(
+        self, *names: str, like: Subject | None = None, since: Date = None, until: Date = None
+    ) -> list[KnownPhoto]:
+        """The photos that show all of these people or groups, and the main face of `like`, by date.
+
+        `since` and `until` are dates, or text such as "2019" or "2019-07"; both are included.
+        """
+        if not all(isinstance(name, str) for name in names):
+            raise MienError('give each name as an argument: find("Ada", "Bob")')
+        if like is None:
+            with self._store.transaction() as sql:
+                return finding.find(sql, names, since, until)
+        example = self.engine.embed(like)
+        if problem := self.engine.model.calibration.problem(example):
+            raise MienError(f"the example's face is {problem}; try another photo")
+        with self.workplace.transaction() as sql:
+            self.engine.stored(example)  # refuses another model's
+            alike = questions.photos_like(sql, self.engine, example)
+            return finding.find(sql, names, since, until, alike)
+
+    def assign(self, name: str, faces: Ids) -> Person:
+        """Say that faces are this person, who may be new, or belong to this unnamed group."""
+        with self.workplace.deciding() as sql:
+            ids = decisions.checked_faces(sql, faces)
+            who = people.meant_by(sql, name) or people.named_or_new(sql, name)
+            decisions.confirm(sql, decisions.settled(sql, who), ids)
+        return self._counted(who.name)
+
+    def reject(self, name: str, faces: Ids) -> Person:
+        """Say that faces are not this person or group. Only `assign` undoes it."""
+        with self.workplace.deciding() as sql:
+            ids, who = decisions.checked_faces(sql, faces), people.known(sql, name)
+            decisions.reject(sql, decisions.settled(sql, who, without=ids), ids)
+        return self._counted(who.name)
+
+    def questions(self, limit: int = 20) -> list[Question]:
+        """Doubtful faces and likely merges, the most rewarding first."""
+        with self.workplace.transaction() as sql:
+            return questions.questions(sql, self.engine, limit)
+
+    def write_xmp(self, *, adobe: bool = False, batch: Batch = ALL_CORES) -> list[Tagging]:
+        """Bring the sidecars up to date with the names that `find` goes by. `adobe` makes `a.xmp`,
+        which Lightroom reads, for any photo, and not only for RAW files."""
+        return list(tags.write_names(self._store, adobe, batch))
 
     def enroll(
         self,
@@ -91,7 +181,7 @@ class Gallery:
         if boxes is not None and len(boxes) != len(subjects):
             raise MienError("boxes needs an entry for each picture")
         places = [None] * len(subjects) if boxes is None else boxes
-        name = records.checked_name(name)
+        name = people.checked_name(name)
         entries = [(name, subject, place) for subject, place in zip(subjects, places, strict=True)]
         results = list(self.enroll_all(entries, bgr=bgr, cropped=cropped, force=force))
         if all(result.error for result in results):
@@ -114,30 +204,7 @@ class Gallery:
         The results come in order, each once it is on the disk. A refusal is a result's `error`.
         """
         self.require_model()
-
-        def has(name: str, digest: bytes) -> bool:
-            with self._store.transaction() as sql:
-                return has_photo(sql, name, digest)
-
-        # Other processes cannot look into the gallery, and examine every photo.
-        engine, known = self.engine, None if batch.leaves_process(len(entries)) else has
-
-        def examined(entry: Entry) -> ExaminedPhoto:
-            name, subject, boxes = records.checked_name(entry[0]), *entry[1:]
-            return examine(engine, name, subject, known, bgr, boxes, cropped)
-
-        coming = batch.attempt(examined, entries, "Enrolling")
-        for name, run in groupby(entries, lambda entry: entry[0]):
-            some = [(path_of(subject), next(coming)) for _, subject, _ in run]
-            if all(isinstance(photo, MienError) for _, photo in some):
-                yield from (Enrolment(path, name, error=str(error)) for path, error in some)
-                continue
-            with self._transaction(write=True) as sql:
-                calibration = self.engine.model.calibration
-                results = file_examined(sql, records.checked_name(name), some, calibration, force)
-                index.store_blocks(sql)
-            yield from results
-        next(coming, None)  # ends the progress bar and the threads
+        return enrolment.enroll_all(self.workplace, entries, bgr, cropped, force, batch)
 
     def identify(
         self,
@@ -159,58 +226,67 @@ class Gallery:
         calibration.check_rate(fmr, naming.STRANGER_RATE)
         faces = self._faces(picture, bgr, boxes, cropped)
         probes = [TemplateArrays.of([template]) for template, _ in faces]
-        with self._transaction() as sql:
-            self._index.refresh(sql)
-            people = self._index.people
-            shortlists = [self._index.members(sql, probe) for probe in probes]
+        with self.workplace.transaction() as sql:
+            (index := self.workplace.index).refresh(sql)
+            size = index.people
+            shortlists = [index.members(sql, probe) for probe in probes]
         found = []
         for (template, box), probe, members in zip(faces, probes, shortlists, strict=True):
             scores = members.scores(probe)[0] if members else np.empty(0)
             names, problem = members.names if members else [], calibration.problem(template)
-            found.append(naming.name_face(scores, names, people, calibration, fmr, problem, box))
+            found.append(naming.name_face(scores, names, size, calibration, fmr, problem, box))
+        with self._store.transaction() as sql:
+            found = [
+                replace(one, name=None, reason=f"you have said that this is not {one.name}")
+                if one.name and records.was_rejected(sql, one.name, template)
+                else one
+                for one, (template, _) in zip(found, faces, strict=True)
+            ]
         return naming.once_each(found)
 
     def people(self) -> list[Person]:
-        """Everyone, by name."""
-        query = "SELECT name, count(*) FROM people JOIN photos ON people.id = person GROUP BY name"
+        """Everyone who has a name, by name."""
         with self._store.transaction() as sql:
-            return [Person(*row) for row in sql.execute(f"{query} ORDER BY name")]
+            return people.named_people(sql)
+
+    def unnamed(self) -> list[Person]:
+        """The groups that have no name yet, the largest first."""
+        with self._store.transaction() as sql:
+            return people.unnamed_groups(sql)
 
     def photos(self, name: str) -> list[StoredPhoto]:
-        """A person's photos with their crops, oldest first."""
-        query = f"SELECT {records.STORED_PHOTO} FROM photos WHERE person = ? ORDER BY id"
+        """A person's or a group's faces with their crops, in the order in which they came."""
         with self._store.transaction() as sql:
-            rows = sql.execute(query, [records.known_person(sql, name)])
-            return [records.stored_photo(*row) for row in rows]
+            return records.stored_photos(sql, people.known(sql, name))
 
     def remove(self, name: str, photo: int | None = None) -> Person:
-        """Erase a person, or their photo of this id, from the file. Says how many photos went."""
+        """Erase a person, or their face of this id, from the file. Says how many faces went."""
         self._store.sweep()  # finishes a removal that was interrupted
-        with self._store.transaction(write=True) as sql:
-            query = "DELETE FROM photos WHERE person = ? AND (? IS NULL OR CAST(id AS TEXT) = ?)"
-            person, wanted = records.known_person(sql, name), None if photo is None else str(photo)
-            if not (count := sql.execute(query, (person, wanted, wanted)).rowcount):
+        with self.workplace.deciding(needs_model=False) as sql:
+            who = people.known(sql, name)
+            faces = [face for face in who.faces(sql) if photo is None or str(face) == str(photo)]
+            if photo is not None and not faces:
                 raise UnknownPersonError(f'"{name}" has no photo {photo}')
-            records.note_edit(sql, removal=True)
-            index.store_blocks(sql)
+            decisions.erase(sql, faces)
+            if photo is None:
+                sql.execute("DELETE FROM people WHERE id = ?", [who.person])
         self._sweep()
-        return Person(name, count)
+        return Person(who.name, len(faces))
 
     def rename(self, name: str, new_name: str, *, merge: bool = False) -> Person:
-        """Giving a name that is taken joins two people for good, and so needs `merge`."""
-        new_name = records.checked_name(new_name)
-        with self._store.transaction(write=True) as sql:
-            old, new = records.known_person(sql, name), records.find_person(sql, new_name)
-            if new in (None, old):
-                sql.execute("UPDATE people SET name = ? WHERE id = ?", (new_name, old))
-            elif not merge:
-                raise MienError(f'"{new_name}" is taken; --merge (merge=True) joins the two people')
-            else:
-                records.merge_people(sql, old, new)
-            records.note_edit(sql, removal=False)
-            index.store_blocks(sql)
-            [(count,)] = sql.execute("SELECT count(*) FROM photos WHERE person = ?", [new or old])
-        return Person(new_name, count)
+        """Name a group, whose faces are then confirmed, or rename a person. Giving a name that is
+        taken joins the two for good, and so needs `merge`."""
+        with self.workplace.deciding(needs_model=False) as sql:
+            new_name = decisions.rename(sql, people.known(sql, name), new_name, merge)
+        return self._counted(new_name)
+
+    def prune(self, under: Paths = ()) -> list[str]:
+        """Forget the files that are missing, or those `under` some folders, and return them. A
+        photo that has no file left goes with its faces and the decisions on them."""
+        with self.workplace.deciding(needs_model=False) as sql:
+            gone = upkeep.prune(sql, [stored_path(os.fspath(path)) for path in _several(under)])
+        self._sweep()
+        return gone
 
     def check(self) -> Health:
         """Read the whole file for damage, and for photos that contradict their person's others."""
@@ -224,50 +300,20 @@ class Gallery:
         """
         with self._store.transaction(write=True) as sql:
             done = upkeep.upgrade(sql, self._given, drop, batch)
-        self._follow_model()
+        self.workplace = Workplace(self._store, self._given)
+        self.workplace.sort(batch)
         self._sweep()
         return done
 
     def require_model(self) -> None:
         """Raise `ModelError` if another model filled the gallery."""
-        with self._transaction():
+        with self.workplace.transaction():
             pass
 
-    def _follow_model(self) -> None:
+    def _counted(self, name: str) -> Person:
         with self._store.transaction() as sql:
-            self.engine = self._given.for_model(records.model_of(sql)[0])
-        self._index = index.Index(self.engine.model.calibration)
-        self._advised = self.engine is self._given
-
-    def _advise_upgrade(self) -> None:
-        """Once for each file. One that cannot be written is told once for each opening."""
-        if self._advised:
-            return
-        self._advised = True
-        with suppress(GalleryError), self._store.transaction() as sql:
-            if records.was_advised(sql):
-                return
-        logging.getLogger("mien").warning(
-            "This gallery uses the model %s. The default one recognises people far more often: "
-            "`mien gallery upgrade --gallery FILE` moves to it, and needs no photos.",
-            self.engine.model.name,
-        )
-        with suppress(GalleryError), self._store.transaction(write=True) as sql:
-            records.note_advised(sql)
-
-    @contextmanager
-    def _transaction(self, write: bool = False) -> Iterator[Connection]:
-        """Checks the model each time, as another process may have upgraded the file."""
-        self._advise_upgrade()
-        with self._store.transaction(write) as sql:
-            (theirs, name), ours = records.model_of(sql), self.engine.model
-            if theirs != ours.id:
-                raise ModelError(
-                    f"{self._store.path} was filled by the model {name} ({theirs}), and this is "
-                    f"{ours.name} ({ours.id}); give --model {name}, or move the gallery "
-                    f"to this one with `mien gallery upgrade --gallery FILE --model {ours.name}`"
-                )
-            yield sql
+            who = people.meant_by(sql, name)
+            return Person(name, len(who.faces(sql)) if who else 0)
 
     def _sweep(self) -> None:
         try:
@@ -299,3 +345,14 @@ def _is_one(pictures: object) -> bool:
     if isinstance(pictures, np.ndarray):
         return pictures.ndim != 4
     return isinstance(pictures, str | bytes | bytearray | memoryview)
+
+
+def _several(paths: Paths) -> list[FilePath]:
+    found = (
+        [paths]
+        if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
+        else list(paths)
+    )
+    if not all(isinstance(path, str | os.PathLike) for path in found):
+        raise MienError("expected files or folders; a picture in memory can be enrolled")
+    return found

@@ -1,8 +1,8 @@
 """Finding the people worth scoring exactly: all of a small gallery, a shortlist of a large one.
 
 A large one keeps `Sketches`, packed in blocks that are read in one sweep of the disk. Block n
-holds the photos whose id, divided by `BLOCK`, is n. It is derived from their templates, and
-stored once no more photos can join it.
+holds the confirmed faces whose id, divided by `BLOCK`, is n. It is derived from their templates,
+and stored once no more faces can join it.
 """
 
 import json
@@ -13,22 +13,27 @@ from sqlite3 import Connection
 import numpy as np
 
 from mien.gallery.records import read_template
-from mien.gallery.store import BLOCK, GalleryError
+from mien.gallery.schema import BLOCK
+from mien.gallery.store import GalleryError
 from mien.matching.calibration import Calibration
 from mien.matching.members import Members
 from mien.matching.scores import TemplateArrays
 from mien.matching.search import Sketches, shortlist
 from mien.matching.template import Template
 
-WHOLE = 10_000  # up to so many photos, every one is scored exactly
+WHOLE = 10_000  # up to so many faces, every one is scored exactly
 _FINALISTS = 24  # people kept by their sketches' margins
-_TEMPLATES = "SELECT name, template FROM photos JOIN people ON people.id = person"
+# Only what the user has confirmed is searched: a guess is no ground for another.
+_CONFIRMED = (
+    "FROM faces JOIN people ON people.id = person WHERE name IS NOT NULL AND problem IS NULL"
+)
+_TEMPLATES = f"SELECT name, template {_CONFIRMED}"
 
 Packed = tuple[bytes, bytes, bytes]
 
 
 class Index:
-    """A gallery's photos in memory. Call `refresh` in the transaction that searches."""
+    """A gallery's confirmed faces in memory. Call `refresh` in the transaction that searches."""
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration, self.people = calibration, 0
@@ -37,14 +42,14 @@ class Index:
         self._blocks: list[Sketches | None] = []  # by number
 
     def refresh(self, sql: Connection) -> None:
-        """Catch up with what any process has changed. Added photos are read without the rest."""
-        [(edits, newest)] = sql.execute("SELECT edits, (SELECT max(id) FROM photos) FROM gallery")
+        """Catch up with what any process has changed. Added faces are read without the rest."""
+        [(edits, newest)] = sql.execute("SELECT edits, (SELECT max(id) FROM faces) FROM gallery")
         if (edits, newest) == (self._edits, self._newest):
             return
         self._blocks = self._blocks[:-1] if edits == self._edits else []
         self._whole = self._newest = self._edits = None
-        [(self.people,)] = sql.execute("SELECT count(*) FROM people")
-        if sql.execute("SELECT 1 FROM photos LIMIT 1 OFFSET ?", [WHOLE]).fetchone():
+        [(self.people,)] = sql.execute(f"SELECT count(DISTINCT person) {_CONFIRMED}")
+        if sql.execute(f"SELECT 1 {_CONFIRMED} LIMIT 1 OFFSET ?", [WHOLE]).fetchone():
             for block in range(len(self._blocks), open_block(sql) + 1):
                 self._blocks.append(read_block(sql, block))
         elif self.people:
@@ -57,20 +62,21 @@ class Index:
             return self._whole
         finalists: set[int] = set()
         for photo in shortlist(list(filter(None, self._blocks)), probe, self._calibration):
-            finalists.update(*sql.execute("SELECT person FROM photos WHERE id = ?", [photo]))
+            finalists.update(*sql.execute(f"SELECT person {_CONFIRMED} AND faces.id = ?", [photo]))
             if len(finalists) == _FINALISTS:
                 break
-        query = f"{_TEMPLATES} WHERE person IN (SELECT value FROM json_each(?))"
+        query = f"{_TEMPLATES} AND person IN (SELECT value FROM json_each(?))"
         return _members(sql.execute(query, [json.dumps(sorted(finalists))]), self._calibration)
 
 
 def open_block(sql: Connection) -> int:
-    """The number of the block with the newest photo."""
-    return int(sql.execute("SELECT ifnull(max(id), 0) FROM photos").fetchone()[0] // BLOCK)
+    """The number of the block with the newest face."""
+    return int(sql.execute("SELECT ifnull(max(id), 0) FROM faces").fetchone()[0] // BLOCK)
 
 
 def pack(sql: Connection, block: int) -> Packed:
-    query = "SELECT id, template FROM photos WHERE id >= ? AND id < ? ORDER BY id"
+    query = """SELECT id, template FROM faces WHERE id >= ? AND id < ?
+        AND +person IS NOT NULL AND problem IS NULL ORDER BY id"""
     if not (rows := sql.execute(query, (block * BLOCK, (block + 1) * BLOCK)).fetchall()):
         return b"", b"", b""
     faces = TemplateArrays.of([read_template(data) for _, data in rows])
@@ -96,7 +102,7 @@ def read_block(sql: Connection, block: int) -> Sketches | None:
 
 
 def store_blocks(sql: Connection) -> None:
-    """Store the blocks that have filled up, and those that a change to their photos deleted."""
+    """Store the blocks that have filled up, and those that a change to their faces deleted."""
     stored = {block for (block,) in sql.execute("SELECT block FROM sketches")}
     for block in sorted(set(range(open_block(sql))) - stored):
         try:

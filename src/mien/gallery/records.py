@@ -2,47 +2,33 @@
 
 import json
 import os
-import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from mien.errors import MienError, ModelError
+from mien.errors import ModelError
+from mien.gallery.finding import read_box
+from mien.gallery.people import Who
 from mien.gallery.results import StoredPhoto
-from mien.gallery.store import GalleryError, UnknownPersonError
+from mien.gallery.store import GalleryError
 from mien.images.boxes import Box
 from mien.matching.template import Template
 from mien.pipeline.stages import shipped_with_id
 
-STORED_PHOTO = "photos.id, path, box, crop"  # the columns that `stored_photo` takes
+_THE_FACE = 0.9  # a cosine that copies reach, and other photos of the person seldom do
 
 
 @dataclass(frozen=True)
 class KeptFace:
-    """What is kept of a face: its template, and a JPEG `crop` that shows it at `box`."""
+    """What is kept of a face: where it is in its photo, its template, and a JPEG `crop` that shows
+    it at `inner`. `problem` says why it cannot be judged."""
 
-    template: Template
-    crop: bytes | None = None
+    template: Template | None
+    problem: str | None = None
     box: Box | None = None
-
-
-def checked_name(name: str) -> str:
-    """Composed, so that "é" is one name whether a keyboard or macOS's folders spelt it."""
-    if not isinstance(name, str) or not name.strip():
-        raise MienError("a name must be text, and not empty")
-    if any(char == "\0" or unicodedata.category(char) == "Cs" for char in name):
-        raise MienError(f"the name {name!a} is not valid text")
-    return unicodedata.normalize("NFC", name)
-
-
-def find_person(sql: Connection, name: str) -> int | None:
-    row = sql.execute("SELECT id FROM people WHERE name = ?", [checked_name(name)]).fetchone()
-    return row[0] if row else None
-
-
-def known_person(sql: Connection, name: str) -> int:
-    if (person := find_person(sql, name)) is None:
-        raise UnknownPersonError(f'the gallery has nobody named "{name}"')
-    return person
+    crop: bytes | None = None
+    inner: Box | None = None
 
 
 def model_of(sql: Connection) -> tuple[str, str]:
@@ -61,45 +47,72 @@ def note_advised(sql: Connection) -> None:
     sql.execute("CREATE TABLE IF NOT EXISTS advised (unused)")
 
 
-def templates_of(sql: Connection, name: str) -> list[Template]:
-    query = "SELECT template FROM photos WHERE person = ?"
-    return [read_template(data) for (data,) in sql.execute(query, [find_person(sql, name)])]
-
-
-def read_template(data: bytes) -> Template:
+@contextmanager
+def damage_explained() -> Iterator[None]:
     try:
-        return Template.from_bytes(data)
+        yield
     except ModelError as error:
         raise GalleryError(f"{error}; `mien gallery check` tells whose it is") from None
 
 
-def stored_photo(
-    photo: int, path: bytes | None, box: str | None, crop: bytes | None
-) -> StoredPhoto:
-    place = tuple(json.loads(box)) if box else None
-    return StoredPhoto(photo, os.fsdecode(path) if path else None, place, crop)
+def read_template(data: bytes) -> Template:
+    with damage_explained():
+        return Template.from_bytes(data)
 
 
-def add_photo(sql: Connection, name: str, face: KeptFace, digest: bytes, path: str | None) -> None:
-    sql.execute("INSERT OR IGNORE INTO people (name) VALUES (?)", [name])
-    source = os.fsencode(os.path.abspath(path)) if path else None
-    box = json.dumps(face.box) if face.box else None
-    sql.execute(
-        "INSERT INTO photos (person, digest, template, path, box, crop) "
-        "SELECT id, ?, ?, ?, ?, ? FROM people WHERE name = ?",
-        (digest, bytes(face.template), source, box, face.crop, name),
+def was_rejected(sql: Connection, name: str, template: Template) -> bool:
+    """Whether this very face, in any copy of its photo, was rejected for a person."""
+    query = """SELECT template FROM rejections JOIN faces ON faces.id = face
+        WHERE rejections.person = (SELECT id FROM people WHERE name = ?) AND template NOT NULL"""
+    vector = template.vector.astype("f")
+    return any(
+        read_template(data).vector @ vector >= _THE_FACE for (data,) in sql.execute(query, [name])
     )
 
 
-def note_edit(sql: Connection, removal: bool) -> None:
-    """Tell every open gallery that more happened than photos being added."""
-    if removal:
-        sql.execute("DELETE FROM people WHERE id NOT IN (SELECT person FROM photos)")
-    sql.execute("UPDATE gallery SET edits = edits + 1, unswept = unswept + ?", [removal])
+def stored_photos(sql: Connection, who: Who) -> list[StoredPhoto]:
+    """Of a photo's several files, one that is at hand is named."""
+    query = f"""SELECT id, photo, crops.box, jpeg, person IS NOT NULL FROM faces
+        LEFT JOIN crops ON face = id WHERE {who.condition} ORDER BY id"""
+    return [
+        StoredPhoto(face, path_of_photo(sql, photo), read_box(box), jpeg, bool(confirmed))
+        for face, photo, box, jpeg, confirmed in sql.execute(query).fetchall()
+    ]
 
 
-def merge_people(sql: Connection, old: int, new: int) -> None:
-    """Give `old`'s photos to `new`, but for those that both have."""
-    shared = "digest IN (SELECT digest FROM photos WHERE person = ?)"
-    sql.execute(f"UPDATE photos SET person = ? WHERE person = ? AND NOT {shared}", (new, old, new))
-    sql.execute("DELETE FROM people WHERE id = ?", [old])
+def path_of_photo(sql: Connection, photo: int) -> str | None:
+    paths = [path for (path,) in sql.execute("SELECT path FROM files WHERE photo = ?", [photo])]
+    return os.fsdecode(next(filter(os.path.isfile, paths), paths[0])) if paths else None
+
+
+def add_face(
+    sql: Connection,
+    photo: int,
+    face: KeptFace,
+    person: int | None = None,
+    source: bytes | None = None,
+) -> int:
+    query = """INSERT INTO faces (box, problem, template, photo, person, source)
+        VALUES (?, ?, ?, ?, ?, ?)"""
+    added = sql.execute(query, (*_columns(face), photo, person, source)).lastrowid or 0
+    _put_crop(sql, added, face)
+    return added
+
+
+def replace_face(sql: Connection, old: int, face: KeptFace) -> None:
+    """A better sight of a face. It keeps its id, its look and its decisions."""
+    query = "UPDATE faces SET box = ?, problem = ?, template = ?, unsorted = 1 WHERE id = ?"
+    sql.execute(query, (*_columns(face), old))
+    _put_crop(sql, old, face)
+
+
+def _columns(face: KeptFace) -> tuple[str | None, str | None, bytes | None]:
+    box = json.dumps(face.box, separators=(",", ":")) if face.box else None
+    return box, face.problem, bytes(face.template) if face.template else None
+
+
+def _put_crop(sql: Connection, face: int, kept: KeptFace) -> None:
+    if kept.crop:
+        sql.execute(
+            "REPLACE INTO crops VALUES (?, ?, ?)", (face, json.dumps(kept.inner), kept.crop)
+        )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mien.images.boxes import Box
-from mien.matching.naming import JsonFields
+from mien.json_fields import JsonFields
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,96 @@ class Enrolment:
 
 @dataclass(frozen=True)
 class Person(JsonFields):
+    """`photos` counts their faces: those that were confirmed, and those that mien has added."""
+
     name: str
     photos: int
 
 
 @dataclass(frozen=True)
 class StoredPhoto:
-    """`crop` is a JPEG file with the face at `box`. An enrolled template has neither."""
+    """One face of a person. `crop` is a JPEG file with it at `box`; a bare template has neither."""
 
     id: int
     path: str | None
     box: Box | None
     crop: bytes | None = field(repr=False)
+    confirmed: bool = True
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "path": self.path, "has_crop": self.crop is not None}
+        record = {"id": self.id, "path": self.path, "has_crop": self.crop is not None}
+        return record | {"confirmed": self.confirmed}
+
+
+@dataclass(frozen=True)
+class KnownFace:
+    """A face that a gallery holds.
+
+    Attributes
+    ----------
+    id : the same in every copy of its photo, and for good
+    box : None if format 1 enrolled it, until its photo is scanned
+    group : a person's name, or a label such as "unnamed-007"; None if it is in no group
+    confirmed : whether the user has said so, or it is mien's guess
+    problem : why it cannot be judged
+    """
+
+    id: int
+    box: Box | None
+    group: str | None
+    confirmed: bool
+    problem: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"box": self.box and list(self.box)}
+
+
+@dataclass(frozen=True)
+class KnownPhoto:
+    """A file and its faces, the main one first; or the `error` that kept it from being scanned.
+
+    `taken` is like "2019-07-14T16:05:00", by the camera's clock. An `offline` file is missing.
+    """
+
+    path: str
+    faces: tuple[KnownFace, ...] = ()
+    taken: str | None = None
+    offline: bool = False
+    error: str | None = None
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def to_json(self) -> dict[str, Any]:
+        if self.error:
+            return {"path": self.path, "error": self.error}
+        faces = [face.to_json() for face in self.faces]
+        return {"path": self.path, "faces": faces, "taken": self.taken, "offline": self.offline}
+
+
+@dataclass(frozen=True)
+class Question(JsonFields):
+    """Are these `faces`, of `group`, the person or group `name`? `assign` says yes, `reject` no."""
+
+    name: str
+    group: str | None
+    faces: tuple[int, ...]
+    probability: float
+
+
+@dataclass(frozen=True)
+class Tagging:
+    """A photo whose `sidecar` has its names; `changed` if it had to be written."""
+
+    path: str
+    sidecar: str | None = None
+    changed: bool = False
+    note: str | None = None
+    error: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        record = {"path": self.path, "sidecar": self.sidecar, "changed": self.changed}
+        return record | ({"note": self.note} if self.note else {})
 
 
 @dataclass(frozen=True)
@@ -56,7 +131,7 @@ class Health(JsonFields):
 
 @dataclass(frozen=True)
 class Upgrade(JsonFields):
-    """How many photos got a new template, and how many were dropped for lack of a crop."""
+    """How many faces got a new template, and how many were dropped for lack of a crop."""
 
     model: str
     photos: int

@@ -4,42 +4,20 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.pipeline.model import Model
+from mien.gallery import schema
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"MIEN")
 IN_MEMORY = ":memory:"  # as in SQLite
-BLOCK = 4096  # photos in a row of `sketches`
 _PATIENCE = 120  # seconds to wait for another process's transaction
 
-_SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-    """CREATE TABLE gallery (model TEXT NOT NULL, model_name BLOB NOT NULL,
-        edits INTEGER NOT NULL DEFAULT 0, unswept INTEGER NOT NULL DEFAULT 0)""",
-    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
-    """CREATE TABLE photos (id INTEGER PRIMARY KEY AUTOINCREMENT,
-        person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
-        digest BLOB NOT NULL, template BLOB NOT NULL, path BLOB, box TEXT, crop BLOB)""",
-    "CREATE INDEX photos_by_person ON photos (person)",
-    "CREATE INDEX photos_by_digest ON photos (digest)",
-    """CREATE TABLE sketches (block INTEGER PRIMARY KEY,
-        photos BLOB NOT NULL, vectors BLOB NOT NULL, traits BLOB NOT NULL)""",
-    *(
-        f"""CREATE TRIGGER {name} AFTER {change} ON photos
-            BEGIN DELETE FROM sketches WHERE block = old.id / {BLOCK}; END"""
-        for name, change in (("removed", "DELETE"), ("upgraded", "UPDATE OF template"))
-    ),
-)
 # With a rollback journal the gallery is one file at rest. EXTRA syncs the journal's deletion too.
 _SETTINGS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA", "trusted_schema = 0")
 
 _FOREIGN = "not a mien gallery; it was left as it is"
-_MISSING = "no such gallery; `mien enroll` makes one"
+_MISSING = "no such gallery; `mien scan` or `mien enroll` makes one"
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: _FOREIGN,
     sqlite3.SQLITE_FULL: "the disk is full; this change was not made",
@@ -59,9 +37,10 @@ class UnknownPersonError(MienError):
 
 
 class Store:
-    """One connection, which threads take turns at. A missing file is made if `model` is given."""
+    """One connection, which threads take turns at. A missing file is made if the id and the name of
+    a `model` are given."""
 
-    def __init__(self, path: str | os.PathLike[str], model: Model | None) -> None:
+    def __init__(self, path: str | os.PathLike[str], model: tuple[str, str] | None) -> None:
         self.path = os.fspath(path)
         self._lock = threading.RLock()
         self._closed = False
@@ -110,6 +89,10 @@ class Store:
             [(removals,)] = self._sql.execute("SELECT unswept FROM gallery")
             if removals:
                 self._sql.execute("VACUUM")
+                # Another program may have switched to a write-ahead log, which keeps old pages.
+                [(is_busy, *_)] = self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                if is_busy:
+                    raise GalleryError(f"{self.path}: {_CAUSES[sqlite3.SQLITE_BUSY]}")
                 self._sql.execute("UPDATE gallery SET unswept = 0 WHERE unswept = ?", [removals])
 
     @contextmanager
@@ -136,27 +119,47 @@ class Store:
     def _is_empty(self) -> bool:
         return not self.file or not self.file.stat().st_size
 
-    def _prepare(self, model: Model | None) -> None:
+    def _prepare(self, model: tuple[str, str] | None) -> None:
         with self._turn():
-            for setting in _SETTINGS:
-                self._sql.execute(f"PRAGMA {setting}")
-            if not self.file:
-                self._sql.execute("PRAGMA temp_store = MEMORY")  # or VACUUM spills faces to a file
+            self._apply_settings(in_memory=not self.file)
         if model and self._is_empty():
             with self.transaction(write=True) as sql:
                 if not sql.execute("SELECT 1 FROM sqlite_master").fetchone():  # nobody was quicker
                     if self.file:
                         with suppress(OSError):  # FAT has no permissions
                             self.file.chmod(0o600)
-                    for statement in _SCHEMA:
-                        sql.execute(statement)
-                    row = model.id, os.fsencode(model.name)
-                    sql.execute("INSERT INTO gallery (model, model_name) VALUES (?, ?)", row)
+                    schema.create(sql, model[0], os.fsencode(model[1]))
         with self.transaction() as sql:
             [(application,)] = sql.execute("PRAGMA application_id")
             [(version,)] = sql.execute("PRAGMA user_version")
             empty = self._is_empty()
-        if application != APPLICATION_ID:
+        if application != schema.APPLICATION_ID:
             raise GalleryError(f"{self.path}: {_MISSING if empty else _FOREIGN}")
-        if version > FORMAT_VERSION:
+        if version > schema.FORMAT_VERSION:
             raise GalleryError(f"{self.path}: gallery format {version} needs a newer mien")
+        if version < schema.FORMAT_VERSION:
+            self._migrate()
+
+    def _apply_settings(self, in_memory: bool) -> None:
+        for setting in _SETTINGS:
+            self._sql.execute(f"PRAGMA {setting}")
+        if in_memory:
+            self._sql.execute("PRAGMA temp_store = MEMORY")  # or VACUUM spills faces to a file
+
+    def _migrate(self) -> None:
+        """All of it or nothing. A file that cannot be written is read through a copy in memory."""
+        is_writable = self.file and all(
+            os.access(p, os.W_OK) for p in (self.file, self.file.parent)
+        )
+        if not is_writable:
+            with self._turn(), closing(self._sql) as original:
+                self._sql = sqlite3.connect(
+                    IN_MEMORY, isolation_level=None, check_same_thread=False
+                )
+                original.backup(self._sql)
+                self._apply_settings(in_memory=True)
+        with self.transaction(write=True) as sql:
+            if sql.execute("PRAGMA user_version").fetchone() == (1,):  # nobody was quicker
+                schema.migrate(sql)
+        with suppress(GalleryError), self._turn():  # the old tables' room is only worth a try
+            self._sql.execute("VACUUM" if is_writable else "PRAGMA query_only = ON")

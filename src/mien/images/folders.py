@@ -3,7 +3,6 @@
 import mimetypes
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,12 +13,13 @@ from pathlib import PurePath
 
 from mien.errors import PictureError
 from mien.images.decoding import open_file, reader_for
+from mien.names import name_key
 
-_VIEWABLE = (
+VIEWABLE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".jxl"),
     *(".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pnm"),
 )
-_RAW = (
+RAW_SUFFIXES = (
     *(".dng", ".nef", ".nrw", ".cr2", ".cr3", ".crw", ".arw", ".sr2", ".srf", ".raf", ".rw2"),
     *(".rwl", ".orf", ".pef", ".srw", ".mrw", ".x3f", ".3fr", ".iiq", ".erf", ".kdc", ".dcr"),
 )
@@ -51,6 +51,7 @@ class LeftOut(StrEnum):
     PAGES = "further pages"
     TWIN = "RAW beside its JPEG"
     SYSTEM = "hidden or deleted"
+    CROPS = "folder of mien's crops"
     EXCLUDED = "excluded"
 
 
@@ -89,16 +90,18 @@ def search(paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = ())
     return findings
 
 
-def name_key(name: str) -> str:
-    """What is equal for names that people take for the same: in any letter case, with any kind of
-    space, and with an "ë" as one character (as typed) or as two (as macOS stores it)."""
-    folded = unicodedata.normalize("NFD", name).casefold()
-    return re.sub(r"\s", " ", unicodedata.normalize("NFC", folded))
-
-
 def is_hidden(path: str) -> bool:
     """Whether a file or folder belongs to the system rather than to the user."""
     return _matches(path, _SYSTEM)
+
+
+def is_group_output(folder: str | os.PathLike[str]) -> bool:
+    """Whether `mien group --out` wrote to a folder."""
+    with suppress(OSError):
+        if os.path.isfile(ledger := os.path.join(folder, "groups.json")):
+            with open(ledger, "rb") as file:
+                return b'"mien_groups"' in file.read(64)
+    return False
 
 
 def _walk(
@@ -115,22 +118,28 @@ def _walk(
         return
     unwanted = {entry.path: _unwanted(entry.path, patterns) for entry in entries}
     viewable = {
-        _stem(path) for path, cause in unwanted.items() if not cause and _named(path, _VIEWABLE)
+        _stem(path)
+        for path, cause in unwanted.items()
+        if not cause and _named(path, VIEWABLE_SUFFIXES)
     }
     for entry, (path, cause) in zip(entries, unwanted.items(), strict=True):
         is_folder = os.path.isdir(entry)
         if cause:
             # macOS keeps a file's attributes in "._" and its name.
-            if is_folder or (_named(path, _VIEWABLE + _RAW + _VIDEO) and entry.name[:2] != "._"):
+            if is_folder or (
+                _named(path, VIEWABLE_SUFFIXES + RAW_SUFFIXES + _VIDEO) and entry.name[:2] != "._"
+            ):
                 yield path, cause
+        elif is_folder and is_group_output(path):
+            yield path, LeftOut.CROPS
         elif is_folder:
             yield from _walk(path, patterns, parents | {real})
         elif not os.path.isfile(entry):  # a pipe would block; a broken link is worth an error
-            if _named(path, _VIEWABLE + _RAW) and not os.path.exists(path):
+            if _named(path, VIEWABLE_SUFFIXES + RAW_SUFFIXES) and not os.path.exists(path):
                 yield path, None
-        elif _named(path, _RAW):
+        elif _named(path, RAW_SUFFIXES):
             yield path, LeftOut.TWIN if _stem(path) in viewable else None
-        elif _named(path, _VIEWABLE):
+        elif _named(path, VIEWABLE_SUFFIXES):
             yield path, None
         else:
             yield from _by_content(path)
@@ -177,7 +186,7 @@ def _stem(path: str) -> str:
 
 
 def _matches(path: str, patterns: tuple[str, ...]) -> bool:
-    parts = path.replace(os.sep, "/").split("/")
+    parts = path.replace(os.sep, "/").split("/") if patterns else []
     return any(
         wanted.match(name_key("/".join(parts[-depth:]))) for depth, wanted in _compiled(patterns)
     )

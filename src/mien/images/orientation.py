@@ -3,16 +3,14 @@
 import json
 import os
 import re
-from collections import Counter
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
 from mien.images.decoding import File, FilePath
 from mien.images.formats.reader import Reader
+from mien.images.sidecars import existing_sidecars
 
 _TAG = re.compile(r"""\btiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])\b""")
 
@@ -53,27 +51,9 @@ def shown_orientation(file: File | Image.Image, reader: Reader) -> int:
 
 def sidecar_orientation(path: FilePath) -> int:
     with suppress(OSError):
-        if (sidecar := sidecar_path(path)).is_file():
-            return _orientation_in(sidecar.read_bytes())
+        if sidecars := existing_sidecars(path):
+            return _orientation_in(sidecars[0].read_bytes())
     return 1
-
-
-def sidecar_path(path: FilePath) -> Path:
-    """`a.jpg.xmp`; or Adobe's `a.xmp`, if only that exists and no other file can be its owner."""
-    name = os.fspath(path)
-    own = [name + suffix for suffix in (".xmp", ".XMP")]
-    shared = [os.path.splitext(name)[0] + suffix for suffix in (".xmp", ".XMP")]
-    existing, photo = next(filter(os.path.isfile, own + shared), own[0]), Path(path)
-    if existing in own:
-        return Path(existing)
-    owners = _stems(photo.parent.absolute(), photo.parent.stat().st_mtime_ns)[photo.stem]
-    return Path(existing if owners == 1 else own[0])
-
-
-@lru_cache(maxsize=4)
-def _stems(folder: Path, changed: int) -> Counter[str]:
-    """Kept until the folder has `changed`, since each of its photos asks."""
-    return Counter(path.stem for path in folder.iterdir() if path.suffix.lower() != ".xmp")
 
 
 def _orientation_in(packet: object) -> int:

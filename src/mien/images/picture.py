@@ -70,6 +70,9 @@ class Picture:
             self.working_level = (max(reader.size) // WORKING_SIDE).bit_length()
             self.unread_pages = reader.unread_pages
             pixels = self._decoded(reader, "L", 2**self.working_level)
+            self.taken, self.has_xmp = reader.taken, bool(reader.info.get("xmp"))
+            comment = reader.info.get("comment")
+            self.comment = comment if isinstance(comment, bytes) else b""
             orientation = shown_orientation(self._source, reader)
             self._turn = TURNS[1 if reader.is_turned else orientation]
         self.width, self.height = reader.size[:: -1 if self._turn.swap else 1]

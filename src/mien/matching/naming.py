@@ -4,29 +4,22 @@ The constants were chosen on people whom neither the matcher nor the reported te
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mien.images.boxes import Box
+from mien.json_fields import JsonFields
 from mien.matching.calibration import RATES, Calibration
 
 STRANGER_RATE = 0.01
 CANDIDATES = 5
 
-_UNSEEN = 20  # people added to the gallery's size: a few members say little about the setting
+UNSEEN = 20  # people added to the gallery's size: a few members say little about the setting
 _WITNESSES = 5  # runners-up that show how alike strangers are here
 _PRIOR = 2  # witnesses that the calibration counts as
 _EASING = 0.6  # of what the witnesses say, the share that may lower the threshold
 _LEAD = 0.5  # over the runner-up, in decades
-
-
-class JsonFields:
-    """For results whose fields are their JSON."""
-
-    def to_json(self: Any) -> dict[str, Any]:
-        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -67,7 +60,7 @@ def threshold(ranked: np.ndarray, people: int, calibration: Calibration, rate: f
     witnesses = ranked[1 : 1 + min(_WITNESSES, max(people // 2, 2))]
     expected = [calibration.threshold((rank + 2) / (people + 1)) for rank in range(len(witnesses))]
     excess = float((witnesses - expected).sum()) / (len(witnesses) + _PRIOR)
-    share = rate / (people + _UNSEEN)
+    share = rate / (people + UNSEEN)
     beyond = max(np.log10(RATES[-1] / share), 0) * calibration.decade  # past the table's end
     return float(calibration.threshold(share) + beyond + max(excess, _EASING * excess))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mien.learning.embedding import similarity
-from mien.matching.template import Template
+from mien.matching.template import Template, unpacked
 from mien.recognition.conditions import Conditions
 from mien.recognition.embedder import Encoding
 
@@ -34,6 +34,12 @@ class TemplateArrays(NamedTuple):
         return cls.encoded(encoding, np.array([one.conditions for one in templates], np.float32))
 
     @classmethod
+    def from_bytes(cls, templates: Sequence[bytes]) -> Self:
+        """As `of`, for very many stored templates of one model."""
+        vectors, levels, settings, conditions = unpacked(templates)
+        return cls.encoded(Encoding(vectors, levels, settings), conditions)
+
+    @classmethod
     def encoded(cls, encoding: Encoding, conditions: np.ndarray) -> Self:
         """`conditions` has a row of `Conditions` for each face."""
         ages, crowding = conditions.reshape(-1, len(Conditions._fields))[:, -2:].T
@@ -48,32 +54,36 @@ class TemplateArrays(NamedTuple):
 
     def youth(self, age: float) -> np.ndarray:
         """How far below `age` each face looks, in log(1 + years)."""
-        return np.maximum(math.log1p(age) - self.readings[:, 0], 0)
+        return np.maximum(math.log1p(age) - self.readings[..., 0], 0)
 
 
 def scores(a: TemplateArrays, b: TemplateArrays) -> np.ndarray:
-    """`(len(a), len(b))`, like each of the terms below."""
-    return similarity(a.vectors @ b.vectors.T, a.levels[:, None], b.levels)
+    """`(len(a), len(b))`, like each of the terms below. Stacks of arrays give a stack of these."""
+    return similarity(a.vectors @ b.vectors.mT, *_crossed(a.levels, b.levels))
 
 
 def shift_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
     """What makes strangers score high: both photos are like a studio's; they share light, pose
     and backdrop; the faces are of a crowded kind; both are children's."""
-    studio = a.captures[:, :1] + b.captures[:, 0]
+    studio = np.add(*_crossed(a.captures[..., 0], b.captures[..., 0]))
     closeness = -np.log(np.minimum(_apart(a, b), _FURTHEST) + _NEAREST)
-    crowding = (
-        a.readings[:, 1:].clip(0, _MOST_CROWDING) + b.readings[:, 1].clip(0, _MOST_CROWDING)
-    ) / 2
-    return [studio, closeness, crowding, np.minimum(a.youth(_GROWN)[:, None], b.youth(_GROWN))]
+    crowding = np.add(*_crossed(*(x.readings[..., 1].clip(0, _MOST_CROWDING) for x in (a, b)))) / 2
+    return [studio, closeness, crowding, np.minimum(*_crossed(a.youth(_GROWN), b.youth(_GROWN)))]
 
 
 def leeway_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
     """What makes one person score low: either face is young; one has grown up since the other;
     the light and pose differ more than usual."""
-    one, other = a.youth(_SURELY_GROWN)[:, None], b.youth(_SURELY_GROWN)
+    one, other = _crossed(a.youth(_SURELY_GROWN), b.youth(_SURELY_GROWN))
     return [np.maximum(one, other), np.abs(one - other), np.log(np.maximum(_apart(a, b), 1))]
 
 
 def _apart(a: TemplateArrays, b: TemplateArrays) -> np.ndarray:
-    one, other = a.captures[:, 1:], b.captures[:, 1:]
-    return np.maximum((one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T, 0)
+    one, other = a.captures[..., 1:], b.captures[..., 1:]
+    squares = np.add(*_crossed((one**2).sum(axis=-1), (other**2).sum(axis=-1)))
+    return np.maximum(squares - 2 * one @ other.mT, 0)
+
+
+def _crossed(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As a column and a row."""
+    return a[..., :, None], b[..., None, :]

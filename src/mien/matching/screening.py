@@ -1,6 +1,7 @@
 """Which faces may be filed under a name, judged by the person's other photos."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ CONTRADICTS = "does not look like this person's other photos"
 
 _REFERENCES = 200  # of a person's photos, the most that another is compared with
 _SETTLING_RATE = 0.003  # of bystanders, the share that may pass for the person
-_COPY = 0.99  # the cosine from which two vectors are of one photo, saved twice
+_SURELY = 0.001  # the false-match rate at which one photo vouches for another
+COPY = 0.99  # the cosine from which two vectors are of one photo, saved twice
 
 
 def screen(
@@ -62,7 +64,7 @@ def _round(
 
 def _alone(faces: Sequence[Template], calibration: Calibration) -> int | str:
     if not all(_is_bystander(face, faces[0], calibration) for face in faces[1:]):
-        return f"shows {len(faces)} faces, and nothing settles which is this person"
+        return f"shows {len(faces)} faces; enrol a photo of this person alone, to settle which"
     return f"the face is {problem}" if (problem := calibration.problem(faces[0])) else 0
 
 
@@ -76,36 +78,72 @@ def _is_bystander(face: Template, main: Template, calibration: Calibration) -> b
 def outliers(
     trusted: Sequence[Template], doubted: Sequence[Template], calibration: Calibration
 ) -> list[int]:
-    """Those of `doubted` whose mean odds against the person's other photos say "different".
+    """Those of `doubted` that are not the person. Photos of someone else would vouch for each
+    other, so only the `trusted` ones have a say, or else the largest set that is surely one person,
+    and then whichever those have accepted. If another set is as large, nothing tells which is
+    meant."""
+    if not doubted:
+        return []
+    faces = calibration.completed(TemplateArrays.of([*doubted, *trusted[:_REFERENCES]]))
+    rows = np.arange(len(doubted))
+    core = (
+        np.arange(len(doubted), len(faces.levels)) if trusted else _core(faces, rows, calibration)
+    )
+    if not trusted and len(core) < 2:
+        return _odd_ones(faces, calibration)
+    waiting, known = np.setdiff1d(rows, core), core
+    while len(waiting):
+        a, b = faces.take(waiting), faces.take(_sample(known))
+        scores, shifts = calibration.compare(a, b)
+        odds = calibration.log_odds(scores, shifts, calibration.leeways(a, b))
+        fits = odds.mean(axis=1) >= _limit(calibration, odds.shape[1])
+        fits |= (scores - shifts).max(axis=1) >= calibration.threshold(_SURELY / odds.shape[1])
+        if not fits.any():
+            break
+        waiting, known = waiting[~fits], np.r_[known, waiting[fits]]
+    is_tied = not trusted and len(waiting) and len(_core(faces, waiting, calibration)) >= len(known)
+    return (rows if is_tied else waiting).tolist()
+
+
+def _core(faces: TemplateArrays, rows: np.ndarray, calibration: Calibration) -> np.ndarray:
+    """The one of `rows` that the most are surely the same as, with those."""
+    some = _sample(rows)
+    margins = np.subtract(*calibration.compare(faces.take(some), faces.take(some)))
+    same = (margins >= calibration.threshold(_SURELY)) | np.eye(len(some), dtype=bool)
+    return some[same[same.sum(axis=1).argmax()]]
+
+
+def _sample(rows: np.ndarray) -> np.ndarray:
+    """Mixed, in case a long list has its wrong photos together."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:_REFERENCES])
+
+
+def _limit(calibration: Calibration, others: Any) -> Any:
+    """A mean of several odds scatters less than one pair's does, so its limit lies nearer even."""
+    return min(calibration.different, 0) / np.sqrt(np.clip(others, 1, 4))
+
+
+def _odd_ones(faces: TemplateArrays, calibration: Calibration) -> list[int]:
+    """Where no two are surely one person: those whose mean odds against the others say "different".
 
     The worst goes first, so that it does not count against the rest. Of two photos that only have
     each other, either may be the wrong one, and both go.
     """
-    if not doubted:
-        return []
-    # A mixed sample, in case a long list has its wrong photos together.
-    sample = np.random.default_rng(0).permutation(len(doubted))[:_REFERENCES]
-    references = [*(doubted[index] for index in sample), *trusted[:_REFERENCES]]
-    a, b = TemplateArrays.of(doubted), TemplateArrays.of(references)
+    sample = _sample(np.arange(len(faces.levels)))
+    a, b = faces, faces.take(sample)
     odds = calibration.log_odds(*calibration.compare(a, b), calibration.leeways(a, b))
     counted = np.ones(odds.shape, bool)
     counted[sample, np.arange(len(sample))] = False
     found: list[int] = []
     while counted.any():
         others = counted.sum(axis=1)
-        # A mean of several scatters less than one pair does, so its limit lies nearer even odds.
-        limit = min(calibration.different, 0) / np.sqrt(others.clip(1, 4))
+        limit = _limit(calibration, others)
         slack = np.where(others, (odds * counted).sum(axis=1) / others.clip(1) - limit, np.inf)
         worst = int(slack.argmin())
         if slack[worst] >= 0:
             break
-        if not trusted and others[worst] == 1:
+        if others[worst] == 1:
             return found + np.flatnonzero(others).tolist()
         found.append(worst)
         counted[worst] = counted[:, np.flatnonzero(sample == worst)] = False
     return found
-
-
-def is_copy(template: Template, vectors: np.ndarray) -> bool:
-    """Whether one of the `vectors` is of the same photo."""
-    return len(vectors) > 0 and bool((vectors @ template.vector).max() >= _COPY)

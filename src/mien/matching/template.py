@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +12,7 @@ from mien.errors import ModelError
 from mien.recognition.conditions import Conditions
 
 MAGIC = b"MIEN"
+_DAMAGED = "the template is cut off or damaged"
 FORMAT_VERSION = 2  # which adds two conditions; a template without them is written as 1
 # Magic, version, the lengths of conditions, setting and vector, model id, cohort level.
 _HEADER = struct.Struct("<4sHHHH8sf")
@@ -55,7 +57,7 @@ class Template:
         if version > FORMAT_VERSION:
             raise ModelError(f"template format {version} needs a newer mien")
         if data[-4:] != _checksum(data[:-4]):
-            raise ModelError("the template is cut off or damaged")
+            raise ModelError(_DAMAGED)
         floats = np.frombuffer(data, "<f4", count + extra, _HEADER.size)
         vector = np.frombuffer(data, "<f2", length, _HEADER.size + floats.nbytes)
         return cls(vector, level, floats[count:], Conditions(*floats[:count].tolist()), model.hex())
@@ -71,6 +73,25 @@ class Template:
 
     def __repr__(self) -> str:
         return f"Template(model={self.model!r}, {len(self.vector)} values)"
+
+
+def unpacked(templates: Sequence[bytes]) -> tuple[np.ndarray, ...]:
+    """The vectors, levels, settings and conditions of one model's templates, as float32 rows."""
+    if any(data[-4:] != _checksum(data[:-4]) for data in templates):
+        raise ModelError(_DAMAGED)
+    first, count = Template.from_bytes(templates[0]), len(templates)
+    widths = len(first.vector), 1, len(first.setting), len(Conditions._fields)
+    vectors, levels, settings, conditions = (np.full((count, n), np.nan, "f") for n in widths)
+    lengths = np.fromiter(map(len, templates), int, count)
+    for length in np.unique(lengths):  # format 1 has fewer conditions
+        rows = np.flatnonzero(lengths == length)
+        table = np.frombuffer(b"".join(map(templates.__getitem__, rows.tolist())), np.uint8)
+        table, start = table.reshape(len(rows), length), length - 4 - 2 * widths[0]
+        floats = table[:, _HEADER.size - 4 : start].view("<f4")
+        vectors[rows], levels[rows] = table[:, start:-4].view("<f2"), floats[:, :1]
+        measured = floats.shape[1] - 1 - widths[2]
+        conditions[rows, :measured], settings[rows] = np.split(floats[:, 1:], [measured], axis=1)
+    return vectors, levels[:, 0], settings, conditions
 
 
 def _checksum(body: bytes) -> bytes:

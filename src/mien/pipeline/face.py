@@ -5,7 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from mien.detection.detector import turn_of
 from mien.images.boxes import Box
+from mien.landmarks.scheme import keypoints
+from mien.landmarks.shapes import to_complex
 from mien.matching.calibration import Calibration
 from mien.matching.template import Template
 from mien.recognition.conditions import Conditions
@@ -28,6 +31,11 @@ class LocatedFace:
     conditions: Conditions = field(repr=False)
     quality: float = field(repr=False)
     problem: str | None = field(repr=False)
+
+    @property
+    def turn(self) -> complex:
+        """Its tilt, as the unit vector from the left eye's side to the right one's."""
+        return turn_of(keypoints(to_complex(self.landmarks)))
 
     def to_json(self) -> dict[str, Any]:
         return {

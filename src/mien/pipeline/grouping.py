@@ -103,7 +103,7 @@ def group_found(
         for face in some
     ]
     templates = [template for _, _, template in faces]
-    photos = [{photo} for photo, _, _ in faces]
+    photos = [photo for photo, _, _ in faces]
     groups = sort_faces(templates, photos, calibration, fmr, batch=batch)
     names = {face: name for name, members in groups.items() for face in members}
     grouped = (

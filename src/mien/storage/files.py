@@ -13,7 +13,7 @@ import secrets
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -30,18 +30,48 @@ _DAY = 24 * 60 * 60
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[BinaryIO]:
+def replacing(
+    path: str | os.PathLike[str], private: bool = False, like: Sequence[str | os.PathLike[str]] = ()
+) -> Iterator[BinaryIO]:
     """A stream that takes `path`'s place once the `with` block has ended without an error.
 
-    A `private` file is readable by its owner only.
+    A `private` file is readable by its owner only, and one that is `like` others, by nobody who
+    cannot read all of those.
     """
-    with _draft(path, 0o600 if private else 0o666) as (stream, target):
+    with _draft(path, 0o600 if private else shared_mode(like)) as (stream, target):
+        if like:
+            _fit_group(stream.name, like)
         yield stream
         stream.flush()
         os.fsync(stream.fileno())
         if sys.platform == "win32":  # which cannot rename an open file
             stream.close()
         os.replace(stream.name, target)
+
+
+def shared_mode(paths: Sequence[str | os.PathLike[str]]) -> int:
+    """The permissions that all these files have, and the owner's. A missing one grants none."""
+    mode = 0o666
+    for path in paths:
+        mode &= os.stat(path).st_mode if os.path.exists(path) else 0
+    return mode | 0o600
+
+
+def restrict(path: str | os.PathLike[str], like: Sequence[str | os.PathLike[str]]) -> None:
+    """Take from a file the permissions that those it is `like` have since lost."""
+    with suppress(OSError):
+        mode = os.stat(path).st_mode & 0o777
+        if all(map(os.path.exists, like)) and mode & ~(allowed := shared_mode(like) | 0o111):
+            os.chmod(path, mode & allowed)
+
+
+def _fit_group(draft: str, like: Sequence[str | os.PathLike[str]]) -> None:
+    """What their group may do, another group may not."""
+    status = os.stat(draft)
+    if not status.st_mode & 0o004 and status.st_mode & 0o040:
+        with suppress(OSError):
+            if any(os.stat(path).st_gid != status.st_gid for path in like):
+                os.chmod(draft, 0o600)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -45,10 +45,7 @@ async def embed(call: Call[Finding]) -> Response:
     """
 
     def work(picture: Picture) -> JsonObject:
-        record = _embedded(call, picture)
-        for face in record["faces"]:
-            face["crop"] = data_url(crop_face(picture, face["box"])[0])
-        return record
+        return _embedded(call, picture, with_crops=True)
 
     return for_photos(await call.service.each(call.photos, work))
 
@@ -70,9 +67,10 @@ async def group(call: Call[Finding]) -> Response:
     return for_photos(await service.run(lambda: _grouped(service, records)), always_list=True)
 
 
-def _embedded(call: Call[Finding], picture: Picture) -> JsonObject:
+def _embedded(call: Call[Finding], picture: Picture, with_crops: bool = False) -> JsonObject:
     faces = [
         {"box": face.box, "template": base64.b64encode(bytes(face.template)).decode()}
+        | ({"crop": data_url(crop_face(picture, face.box, face.turn)[0])} if with_crops else {})
         for face in call.service.engine.detect(picture, cropped=call.options.cropped)
     ]
     return {"faces": faces}

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from mien.batch import Batch
 from mien.errors import MienError
 from mien.gallery import UnknownPersonError
-from mien.gallery.records import checked_name
+from mien.gallery.people import checked_name
 from mien.images import Picture
 from mien.images.boxes import Box
 from mien.web.answers import Answer, for_photos

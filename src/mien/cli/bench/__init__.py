@@ -3,6 +3,7 @@
 import typer
 
 from mien.cli.bench.detect import detect
+from mien.cli.bench.find import find
 from mien.cli.bench.gallery import gallery
 from mien.cli.bench.group import group
 from mien.cli.bench.identify import identify
@@ -18,3 +19,4 @@ app.command()(landmarks)
 app.command()(rates)
 app.command()(gallery)
 app.command()(group)
+app.command()(find)

@@ -66,6 +66,8 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Pair matching from the raw photos. Metric and threshold are refitted for every fold."""
+    from platformdirs import user_cache_path
+
     from mien.datasets.pair_protocols import read_protocol
     from mien.evaluation.own_method import load_method
     from mien.evaluation.verify import own as verify_own
@@ -73,13 +75,12 @@ def verify(
     from mien.evaluation.verify.benchmark import PairBenchmark
     from mien.evaluation.verify.matcher import our_results
     from mien.evaluation.verify.thesis import thesis_results
-    from mien.gallery.face_cache import default_folder
     from mien.pipeline.stages import read_stages
 
     if scores and not verify_report.may_hold_scores(scores):
         fail(f"--scores {scores}: give a name that ends in .csv, and is no other file's")
     pairs = read_protocol(source, protocol is Rules.unrestricted, view, profiles)
-    folder = default_folder().with_name("bench") if cache else None
+    folder = user_cache_path("mien", appauthor=False) / "bench" if cache else None
     benchmark = PairBenchmark(
         pairs, inputs.engine(model).model, cropped, folder, batch(jobs, scheduler)
     )

@@ -15,9 +15,9 @@ from mien.datasets.landmark_splits import LandmarkSplit
 from mien.datasets.landmarks import find_files, read_pts
 from mien.errors import DataError
 from mien.images import Picture
-from mien.images.folders import name_key
 from mien.landmarks import AppearanceModel, Fit
 from mien.landmarks.scheme import POINTS
+from mien.names import name_key
 from mien.pipeline.stages import fitter_of, read_stages
 from mien.training.crops import MIN_FACES, open_picture
 from mien.training.landmarks import train_cascade

@@ -63,7 +63,7 @@ def _row(dataset: str, protocol: str, sets: Sequence[Sequence[_Face]], engine: E
     figures = []
     for faces in sets:
         people, templates = zip(*faces, strict=True)
-        photos = [{number} for number in range(len(faces))]
+        photos = range(len(faces))
         groups = sort_faces(templates, photos, engine.model.calibration, engine.fmr)
         names = {face: name for name, members in groups.items() for face in members}
         scores = b_cubed([names.get(face, face) for face in range(len(faces))], people)

@@ -13,7 +13,7 @@ from mien.datasets.pair_protocols import Training
 from mien.errors import DataError, MienError
 from mien.evaluation.verify.benchmark import PairBenchmark, PairResult
 from mien.evaluation.verify.thesis import Recipe, decided, fold_components, recipe_result
-from mien.images.folders import name_key
+from mien.names import name_key
 
 _SECTION = "Your own"
 

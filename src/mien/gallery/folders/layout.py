@@ -1,156 +1,125 @@
-"""Grouping into a folder for each person, keeping the user's corrections from earlier runs."""
+"""Bringing the crops in an output folder in line with the gallery's groups."""
 
 import os
-from collections import defaultdict
+import secrets
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+from sqlite3 import Connection
+from typing import NamedTuple
 
-from mien.batch import ALL_CORES, Batch
-from mien.errors import MienError
-from mien.gallery.face_cache import FaceCache
-from mien.gallery.folders.corrections import find_crops, settled_groups
-from mien.gallery.folders.crop_files import move_crops, write_crops
-from mien.gallery.folders.ledger import LedgerEntry, checksum, read_ledger, write_ledger
-from mien.images.boxes import same_face
-from mien.images.decoding import FilePath
-from mien.matching.sorting import sort_faces
-from mien.matching.template import Template
-from mien.pipeline.engine import Engine
-from mien.pipeline.face import Face
-from mien.pipeline.grouping import GroupedFace, Grouping
-from mien.recognition.grouping.names import OTHERS, is_unnamed
-
-_Seen = tuple[int, Face, str]  # a photo's number, a face in it, and its key
+from mien.batch import Batch
+from mien.gallery import people
+from mien.gallery.folders.crop_files import crop_name, folder_for, folders_in, free_path, move_crops
+from mien.gallery.folders.ledger import checksum, mark, shown_crops
+from mien.gallery.store import Store
+from mien.names import person_key
+from mien.recognition.grouping.names import OTHERS, unnamed
+from mien.storage.files import replacing, restrict
 
 
-def group_into(
-    out: str | os.PathLike[str],
-    paths: Sequence[FilePath],
-    engine: Engine | None = None,
-    *,
-    cropped: bool = False,
-    min_photos: int = 3,
-    cache_folder: FilePath | None = None,
-    batch: Batch = ALL_CORES,
-) -> Grouping:
-    """Group the faces in the files `paths`, and lay their crops out in the folder `out`.
+class LaidOut(NamedTuple):
+    """A face's crop within the folder, with what the overview says of it."""
 
-    Nothing is written elsewhere, unless a `cache_folder` is to spare a rerun its work.
-    """
-    out, engine, photos = Path(out), engine or Engine(), [os.fspath(path) for path in paths]
-    cache = FaceCache(engine, cropped, cache_folder)
-    write_ledger(out, read_ledger(out))  # fail before the long part
-    found = list(batch.attempt(cache.faces_and_digest, photos, "Finding faces"))
-    if all(isinstance(result, MienError) for result in found):  # a mistyped path must cost nothing
-        return Grouping.of(photos, found, (), ())
-
-    entries = read_ledger(out)
-    seen = _enter(entries, photos, found)
-    files = find_crops(out, entries)
-    settled = settled_groups(entries, {key: some[0].parts[0] for key, some in files.items()})
-    templates: dict[str, Template | None] = {key: face.template for _, face, key in seen}
-    # The crops of settled faces whose photos were not given still show who belongs with them.
-    absent = {key: out / files[key][0] for key in files if key in settled and key not in templates}
-    templates |= _from_crops(engine, entries, absent, batch)
-
-    keys = list(templates)
-    numbers = sort_faces(
-        list(templates.values()),
-        [{entries[key].digest} for key in keys],
-        engine.model.calibration,
-        engine.fmr,
-        {number: settled[key] for number, key in enumerate(keys) if key in settled},
-        batch,
-    )
-    groups = {name: [keys[number] for number in some] for name, some in numbers.items()}
-    deleted = {key for key in settled if key not in files}
-    targets = {key: OTHERS for key in keys if key not in deleted}
-    for name, members in groups.items():
-        if len(members) >= min_photos or not settled.keys().isdisjoint(members):
-            targets |= dict.fromkeys(members, name)
-
-    crops = _lay_out(out, entries, files, settled, targets, batch)
-    names = {key: name for name, members in groups.items() for key in members}
-    faces = [
-        GroupedFace(photo, photos[photo], face.box, names.get(key), face.problem, crops.get(key))
-        for photo, face, key in seen
-    ]
-    earlier = [
-        GroupedFace(None, entries[key].path, entries[key].place, names.get(key), None, crops[key])
-        for key in absent
-    ]
-    return Grouping.of(photos, found, faces + earlier, groups)
+    crop: str
+    photo: str | None
+    box: str | None
+    group: str | None
+    problem: str | None
 
 
-def _enter(
-    entries: dict[str, LedgerEntry],
-    paths: Sequence[str],
-    found: Sequence[tuple[list[Face], str] | MienError],
-) -> list[_Seen]:
-    """Give each face its key and entry. The key comes from the face's pixels, so it survives a
-    photo's move or new metadata; under a new model, the photo and the place in it tell the key."""
-    by_photo = defaultdict(list)
-    for key, entry in entries.items():
-        by_photo[entry.digest].append(key)
-    seen = []
-    for number, (path, result) in enumerate(zip(paths, found, strict=True)):
-        if isinstance(result, MienError):
-            continue
-        faces, digest = result
-        unclaimed = list(by_photo[digest])
-        for face in faces:
-            if old := [key for key in unclaimed if same_face(entries[key].box, face.box)]:
-                unclaimed.remove(key := old[0])
-            else:
-                key = checksum(bytes(face.template) + repr(face.box).encode())
-            entry = entries.setdefault(key, LedgerEntry("", "", [], [], "", "", []))
-            entry.path, entry.digest, entry.box = os.path.abspath(path), digest, list(face.box)
-            seen.append((number, face, key))
-    return seen
-
-
-def _from_crops(
-    engine: Engine, entries: Mapping[str, LedgerEntry], crops: Mapping[str, Path], batch: Batch
-) -> dict[str, Template | None]:
-    def embed(key: str) -> Template:
-        return engine.embed(crops[key], boxes=entries[key].inner or None)
-
-    made = zip(crops, batch.local.attempt(embed, list(crops), "Reading crops"), strict=True)
-    return {key: None if isinstance(one, MienError) else one for key, one in made}
-
-
-def _lay_out(
+def lay_out(
+    store: Store,
+    view: str,
     out: Path,
-    entries: Mapping[str, LedgerEntry],
     files: Mapping[str, Sequence[Path]],
-    settled: Mapping[str, str],
-    targets: Mapping[str, str],
+    min_photos: int,
     batch: Batch,
-) -> dict[str, str]:
-    """Each crop's file. The plan is recorded first, so that after an interruption mien's own moves
-    and missing crops are not taken for the user's."""
-
-    def record(places: Mapping[str, Sequence[Path]], plan: Mapping[str, str]) -> None:
-        kept = {}
-        for key in filter(lambda key: key in places or key in plan or key in settled, entries):
-            folders = [path.parts[0] for path in places.get(key, ())[:1]]
-            group = settled.get(key, "")
-            kept[key] = replace(
-                entries[key],
-                folders=folders + ([plan[key]] if key in plan else []),
-                settled=group if is_unnamed(group) else "",
-            )
-        write_ledger(out, kept)
-
-    missing = {key: folder for key, folder in targets.items() if key not in files}
-    for key in missing:
-        entries[key].checksum = ""
-    for key in files:  # written by a run that was then interrupted
-        entries[key].checksum = entries[key].checksum or checksum(
-            (out / files[key][0]).read_bytes()
+) -> dict[int, LaidOut]:
+    """For each face that has a crop. The plan is recorded first, so that after an interruption
+    mien's own moves and missing crops are not taken for the user's."""
+    with store.transaction(write=True) as sql:
+        crops = shown_crops(sql, view)
+        folders, facts = _folders(sql, out, min_photos)
+        keys = {crop.face: key for key, crop in crops.items() if crop.face}
+        deleted = {crop.face for key, crop in crops.items() if key not in files and crop.checksum}
+        wanted = {
+            face: folder
+            for face, folder in folders.items()
+            if not (facts[face][4] and face in deleted)
+        }
+        keys |= {face: secrets.token_hex(8) for face in wanted if face not in keys}
+        targets = {keys[face]: folder for face, folder in wanted.items()}
+        new = [face for face in wanted if keys[face] not in files]
+        sql.executemany(
+            "REPLACE INTO shown (view, key, face) VALUES (?, ?, ?)",
+            [(view, keys[f], f) for f in new],
         )
-    record(files, targets)
-    placed = move_crops(out, entries, files, targets) | write_crops(out, entries, missing, batch)
-    record({key: [path] for key, path in placed.items()}, {})
-    return {key: path.as_posix() for key, path in placed.items()}
+        moving = [
+            key for key in targets if key not in files or files[key][0].parts[0] != targets[key]
+        ]
+        query = "UPDATE shown SET plan = ? WHERE view = ? AND key = ?"
+        sql.executemany(query, [(mark(targets[key]), view, key) for key in moving])
+        # Forgotten before they are deleted, so that a kill cannot make it look like the user's
+        # doing.
+        unwanted = [(view, key) for key in files if key not in targets and crops[key].face]
+        sql.executemany("UPDATE shown SET face = NULL WHERE view = ? AND key = ?", unwanted)
+
+    def write(face: int) -> Path:
+        with store.transaction() as sql:
+            row = sql.execute("SELECT jpeg FROM crops WHERE face = ?", [face]).fetchone()
+        photo = facts[face][0] or ""
+        path = free_path(out, Path(wanted[face], crop_name(photo, keys[face])))
+        if row:
+            with replacing(out / path, like=[photo]) as file:
+                file.write(row[0])
+        return path
+
+    placed = move_crops(out, crops, files, targets)
+    for face in wanted.keys() - new:
+        restrict(out / placed[keys[face]], [facts[face][0] or ""])
+    placed |= zip(
+        (keys[face] for face in new), batch.local.map(write, new, "Writing crops"), strict=True
+    )
+    changed = [
+        key for key in placed if key not in crops or crops[key].plan or not crops[key].checksum
+    ]
+    with store.transaction(write=True) as sql:
+        query = """UPDATE shown SET place = ?, plan = NULL, checksum = coalesce(checksum, ?)
+            WHERE view = ? AND key = ?"""
+        sql.executemany(
+            query,
+            [
+                (mark(targets[key]), checksum((out / placed[key]).read_bytes()), view, key)
+                for key in {*changed, *moving}
+                if (out / placed[key]).is_file()
+            ],
+        )
+        sql.execute("DELETE FROM shown WHERE view = ? AND face IS NULL", [view])
+    return {face: LaidOut(placed[keys[face]].as_posix(), *facts[face][:4]) for face in wanted}
+
+
+def _folders(
+    sql: Connection, out: Path, min_photos: int
+) -> tuple[dict[int, str], dict[int, tuple]]:
+    """Each face's folder; and its photo, box, group and problem, and whether it is set aside."""
+    paths: dict[int, str] = {}
+    for photo, path in sql.execute("SELECT photo, path FROM files"):
+        if photo not in paths or (not os.path.isfile(paths[photo]) and os.path.isfile(path)):
+            paths[photo] = os.fsdecode(path)
+    query = f"""SELECT faces.id, photo, box, problem, aside, people.id, {people.GROUP} FROM faces
+        {people.WITH_PEOPLE} WHERE EXISTS (SELECT 1 FROM crops WHERE face = faces.id)"""
+    # The faces of a picture that has been written over are shown only if someone was confirmed.
+    rows = [row for row in sql.execute(query) if row[1] in paths or row[5]]
+    sizes = Counter(row[6:] for row in rows)
+    spelt = {person_key(folder): folder for folder in folders_in(out)}
+    folders, facts = {}, {}
+    for face, photo, box, problem, aside, person, name, label in rows:
+        if name:
+            folders[face] = spelt.get(person_key(folder_for(name)), folder_for(name))
+        else:
+            folders[face] = (
+                unnamed(label) if person or (label and sizes[name, label] >= min_photos) else OTHERS
+            )
+        facts[face] = paths.get(photo), box, people.group_name(name, label), problem, aside
+    return folders, facts

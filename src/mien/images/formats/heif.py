@@ -6,7 +6,10 @@ from typing import BinaryIO
 from mien.images.formats.pillow import PillowReader, valid_orientation
 from mien.images.formats.reader import box_start
 
-_TURN = re.compile(rb"\0\0\0\x09(irot[\x01-\x03]|imir)")
+_ROTATION, _MIRROR = re.compile(rb"\0\0\0\x09irot([\0-\3])"), re.compile(rb"\0\0\0\x09imir([\0\1])")
+# EXIF's orientation for each quarter turn to the left: alone, then flipped upside down, or
+# sideways.
+_ORIENTATIONS = (1, 8, 3, 6), (4, 5, 2, 7), (2, 7, 4, 5)
 _LONGEST_INDEX = 2**22  # bytes
 
 
@@ -15,8 +18,17 @@ class HeifReader(PillowReader):
 
     def __init__(self, stream: BinaryIO) -> None:
         super().__init__(stream)
-        self.is_turned = bool(_TURN.search(box_start(stream, (b"meta",), _LONGEST_INDEX)[1]))
+        index = box_start(stream, (b"meta",), _LONGEST_INDEX)[1]
+        rotation, mirror = _ROTATION.search(index), _MIRROR.search(index)
+        self._own = _ORIENTATIONS[mirror[1][0] + 1 if mirror else 0][
+            rotation[1][0] if rotation else 0
+        ]
+        self.is_turned = self._own != 1
 
     @property
     def orientation(self) -> int:
-        return valid_orientation(self.info.get("original_orientation"))
+        return (
+            self._own
+            if self.is_turned
+            else valid_orientation(self.info.get("original_orientation"))
+        )

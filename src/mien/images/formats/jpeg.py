@@ -9,6 +9,7 @@ from mien.errors import PictureError
 from mien.images.formats.pillow import PillowReader, opened
 from mien.images.formats.reader import DAMAGED, whole
 
+_EXTENDED = b"http://ns.adobe.com/xmp/extension/\0"
 _SCAN, _END = b"\xff\xda", b"\xff\xd9"
 # The first marker that cannot be part of the coded pixels: any but a restart, and in a file of
 # several scans, a Huffman table, a restart interval or the next scan.
@@ -30,6 +31,15 @@ class JpegReader(PillowReader):
         if image.getpixel((image.width - 1, image.height - 1)) in (128, (128, 128, 128)):
             _check_whole(image, self._coded(), mode, reduction)
         return image, done
+
+    def packets(self) -> list[bytes]:
+        """What does not fit one segment goes on in others, after an id, its length and an
+        offset."""
+        segments = (data for _, data in self.image.applist)  # type: ignore[attr-defined]
+        parts = sorted(
+            data[len(_EXTENDED) + 36 :] for data in segments if data.startswith(_EXTENDED)
+        )
+        return super().packets() + ([b"".join(part[4:] for part in parts)] if parts else [])
 
     def _coded(self) -> bytes:
         """The file up to where its coded pixels stop."""

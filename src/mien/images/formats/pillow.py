@@ -16,6 +16,7 @@ from PIL import (
     GifImagePlugin,
     Image,
     ImageFile,
+    IptcImagePlugin,
     JpegImagePlugin,
     PngImagePlugin,
     PpmImagePlugin,
@@ -87,6 +88,18 @@ class ImageReader(Reader):
     @property
     def info(self) -> Mapping[Any, Any]:
         return self.image.info
+
+    @property
+    def taken(self) -> object:
+        with suppress(Exception):  # as for the orientation
+            return self.image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
+        return None
+
+    def keywords(self) -> list[bytes]:
+        with suppress(Exception):
+            found = IptcImagePlugin.getiptcinfo(self.image)[2, 25]  # type: ignore[arg-type,index]
+            return found if isinstance(found, list) else [found]
+        return []
 
     def decode(self, mode: str, reduction: int) -> tuple[Image.Image, int]:
         # The TIFF reader checks the size again when it decodes.

@@ -37,17 +37,23 @@ class RawReader(Reader):
             self._raw = rawpy.imread(stream)
         except rawpy.LibRawFileUnsupportedError:
             raise PictureError("a RAW file that is damaged, or of an unknown camera") from None
+        self._taken: object = None
         sizes, self._preview = self._raw.sizes, None
         self.size, self._flip = (sizes.width, sizes.height), sizes.flip
         with suppress(rawpy.LibRawError):
             if (found := self._raw.extract_thumb()).format == rawpy.ThumbFormat.JPEG:
                 preview = JpegReader(io.BytesIO(bytes(found.data)))
+                self._taken = preview.taken
                 if is_full_size(preview.size, self.size):
                     self._preview, self.size = preview, preview.size
 
     @property
     def orientation(self) -> int:
         return _ORIENTATIONS[self._flip & 7]
+
+    @property
+    def taken(self) -> object:
+        return self._taken
 
     def decode(self, mode: str, reduction: int) -> tuple[Image.Image, int]:
         if self._preview:

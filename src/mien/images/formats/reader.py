@@ -38,6 +38,20 @@ class Reader(ABC):
     def info(self) -> Mapping[Any, Any]:
         return {}
 
+    @property
+    def taken(self) -> object:
+        """EXIF's DateTimeOriginal, as it stands there."""
+        return None
+
+    def packets(self) -> list[bytes]:
+        """The embedded XMP."""
+        packet = self.info.get("xmp")
+        return [packet] if isinstance(packet, bytes) else []
+
+    def keywords(self) -> list[bytes]:
+        """IPTC's, which older programs keep beside the XMP."""
+        return []
+
     @abstractmethod
     def decode(self, mode: str, reduction: int) -> tuple[Image.Image, int]:
         """The pixels, and by how much they are reduced. A format that can do so cheaply gives the

@@ -84,6 +84,14 @@ class _TiffReader(Reader):
     def info(self) -> Mapping[Any, Any]:
         return {"xmp": self._first.tags.valueof(_TAG.XMLPacket)}
 
+    @property
+    def taken(self) -> object:
+        exif = self._first.tags.valueof(ExifTags.IFD.Exif)
+        return (exif if isinstance(exif, dict) else {}).get("DateTimeOriginal")
+
+    def keywords(self) -> list[bytes]:
+        return self._plain.keywords() if self._plain else []
+
     def decode(self, mode: str, reduction: int) -> tuple[Image.Image, int]:
         if other := self._shown.jpeg or self._plain:
             return other.decode(mode, reduction)

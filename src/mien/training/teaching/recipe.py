@@ -101,7 +101,7 @@ def _can_calibrate(base: Database) -> bool:
 def _named_by(teacher: Model, base: Database, source: FaceSource) -> Database:
     """With the teacher's groups for people, so that nobody is both learned and calibrated on."""
     templates = subject_templates(base, teacher, source.batch, source.cropped)
-    groups = sort_faces(templates, [{n} for n in range(len(templates))], teacher.calibration)
+    groups = sort_faces(templates, range(len(templates)), teacher.calibration)
     names = {face: name for name, faces in groups.items() for face in faces}
     photos = tuple(replace(p, person=names.get(n, p.path)) for n, p in enumerate(base.photos))
     grouped = replace(base, layout="folders", photos=photos)

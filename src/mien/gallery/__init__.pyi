@@ -1,0 +1,15 @@
+from .folders.view import group_into as group_into
+from .gallery import Candidate as Candidate
+from .gallery import Gallery as Gallery
+from .gallery import Identification as Identification
+from .results import Enrolment as Enrolment
+from .results import Health as Health
+from .results import KnownFace as KnownFace
+from .results import KnownPhoto as KnownPhoto
+from .results import Person as Person
+from .results import Question as Question
+from .results import StoredPhoto as StoredPhoto
+from .results import Tagging as Tagging
+from .results import Upgrade as Upgrade
+from .store import GalleryError as GalleryError
+from .store import UnknownPersonError as UnknownPersonError

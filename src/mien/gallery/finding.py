@@ -1,0 +1,114 @@
+"""The photos of some people. This is all SQL: it needs no model, and so starts at once."""
+
+import datetime
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Any
+
+from mien.errors import MienError
+from mien.gallery import people
+from mien.gallery.results import KnownFace, KnownPhoto
+from mien.images.boxes import Box, prominence
+
+Date = str | int | datetime.date | None
+AMONG = "IN (SELECT value FROM json_each(?))"  # takes `listed` ids
+
+_FILES = """SELECT path, photo, taken, files.width, files.height, photos.width, photos.height
+    FROM files JOIN photos ON photos.id = photo"""
+_AT_ONCE = 500  # paths in a query
+
+
+def listed(ids: Iterable[int]) -> list[str]:
+    return [json.dumps(list(ids))]
+
+
+def read_box(text: str | None) -> Box | None:
+    return tuple(json.loads(text)) if text else None
+
+
+def scaled(box: Sequence[float], old: Sequence[Any], new: Sequence[Any]) -> Box:
+    """From a picture of the `old` size to a copy of the `new`; either may be unknown."""
+    x, y, width, height = box
+    if tuple(old) == tuple(new) or None in (*old, *new):
+        return x, y, width, height
+    across, down = new[0] / old[0], new[1] / old[1]
+    x, y = (x + 0.5) * across - 0.5, (y + 0.5) * down - 0.5
+    return round(x, 1), round(y, 1), round(width * across, 1), round(height * down, 1)
+
+
+def is_crop(path: str | bytes) -> bool:
+    """Format 1 enrolled the crops of `mien group` as if they were photos."""
+    return bool(re.search(rb"-[0-9a-f]{16}\.jpg\Z", os.fsencode(path))) and os.path.isfile(
+        os.path.join(os.path.dirname(os.path.dirname(os.fsdecode(path))), "groups.json")
+    )
+
+
+def find(
+    sql: Connection, names: Sequence[str], since: Date, until: Date, among: set[int] | None = None
+) -> list[KnownPhoto]:
+    """The files that show all of `names`, by date. A photo that has no file at hand is given once,
+    as offline. `among` are the photos that may be found."""
+    first, last = _bound(since), _bound(until)
+    if last and first[: len(last)] > last:
+        raise MienError(f"{since} is after {until}, so no date lies between them")
+    for who in [people.known(sql, name) for name in names]:
+        theirs = {row[0] for row in sql.execute(f"SELECT photo FROM faces WHERE {who.condition}")}
+        among = theirs if among is None else among & theirs
+    query = _FILES if among is None else f"{_FILES} WHERE photo {AMONG}"
+    rows = sql.execute(query, [] if among is None else listed(among)).fetchall()
+    rows = [row for row in rows if not is_crop(row[0])]
+    dates = {photo: taken for _, photo, taken, *_ in rows if taken}  # a copy may have lost its own
+    rows = [(path, photo, taken or dates.get(photo), *sizes) for path, photo, taken, *sizes in rows]
+    if first or last:
+        rows = [row for row in rows if row[2] and first <= row[2] and row[2][: len(last)] <= last]
+    at_hand = [row for row in rows if os.path.isfile(row[0])]
+    online = {row[1] for row in at_hand}
+    missing = list({row[1]: row for row in rows if row[1] not in online}.values())
+    found = _known(sql, at_hand) + [replace(one, offline=True) for one in _known(sql, missing)]
+    return sorted(found, key=lambda photo: (not photo.taken, photo.taken or "", photo.path))
+
+
+def photos_at(sql: Connection, paths: Sequence[bytes]) -> dict[bytes, KnownPhoto]:
+    rows: list[tuple] = []
+    for start in range(0, len(paths), _AT_ONCE):
+        some = paths[start : start + _AT_ONCE]
+        rows += sql.execute(f"{_FILES} WHERE path IN ({','.join('?' * len(some))})", some)
+    return {row[0]: photo for row, photo in zip(rows, _known(sql, rows), strict=True)}
+
+
+def _known(sql: Connection, files: Sequence[Sequence[Any]]) -> list[KnownPhoto]:
+    query = f"""SELECT photo, faces.id, box, {people.GROUP}, person IS NOT NULL, problem
+        FROM faces {people.WITH_PEOPLE} WHERE photo {AMONG}"""
+    by_photo, photos = defaultdict(list), []
+    for photo, *face in sql.execute(query, listed({row[1] for row in files})):
+        by_photo[photo].append(face)
+    for path, photo, taken, *sizes in files:
+        faces, size = [], (sizes[0], sizes[1])
+        for face, text, name, label, confirmed, problem in by_photo[photo]:
+            box = scaled(json.loads(text), sizes[2:], size) if text else None
+            faces.append(
+                KnownFace(face, box, people.group_name(name, label), bool(confirmed), problem)
+            )
+        if len(faces) > 1 and size[0]:
+            faces.sort(key=lambda face: -prominence(face.box, size) if face.box else 0)
+        photos.append(KnownPhoto(os.fsdecode(path), tuple(faces), taken))
+    return photos
+
+
+def _bound(date: Date) -> str:
+    """A year, month or day, as the start of the dates that lie in it."""
+    text = date.isoformat()[:10] if isinstance(date, datetime.date) else str(date or "")
+    if not text:
+        return ""
+    if found := re.fullmatch(r"(\d{4})(?:[-/.:](\d\d?)(?:[-/.:](\d\d?))?)?", text.strip()):
+        parts = [int(part) for part in found.groups() if part]
+        try:
+            return datetime.date(*[*parts, 1, 1][:3]).isoformat()[: 1 + 3 * len(parts)]
+        except ValueError:
+            pass
+    raise MienError(f"{text} is no date: give the year first, as in 2019, 2019-07 or 2019-07-14")

@@ -1,0 +1,109 @@
+"""What mien would like to ask the user, and whom an example photo shows."""
+
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+import numpy as np
+
+from mien.gallery import people
+from mien.gallery.finding import AMONG, listed
+from mien.gallery.results import Question
+from mien.gallery.sorting import Loaded, load
+from mien.matching.clustering import nearest_pairs
+from mien.matching.looks import Looks
+from mien.matching.scores import TemplateArrays
+from mien.matching.screening import COPY
+from mien.matching.template import Template
+from mien.pipeline.engine import Engine
+from mien.recognition.grouping.names import unnamed
+
+_WORTH_ASKING = 0.01  # the share of strangers that reach the link from which a pair is asked about
+_UNNAMED_WORTH = 0.3  # of joining two unnamed groups, against giving a name
+
+
+def questions(sql: Connection, engine: Engine, limit: int) -> list[Question]:
+    """By the number of faces that an answer is likely to settle."""
+    if not (loaded := load(sql, engine)):
+        return []
+    names = {
+        row[0]: people.group_name(*row[1:])
+        for row in sql.execute("SELECT id, name, label FROM people")
+    }
+    ranked = sorted(_candidates(loaded, names), key=lambda pair: -pair[0])
+    once = {question.faces: question for _, question in reversed(ranked)}
+    return [question for _, question in ranked if once[question.faces] is question][:limit]
+
+
+def photos_like(sql: Connection, engine: Engine, example: Template) -> set[int]:
+    """The photos of the group that the face would join, and of any face that is as alike."""
+    if not (loaded := load(sql, engine, new=-1)):
+        return set()
+    lone = np.flatnonzero(loaded.collection.looks == 0)  # enrolled, in a gallery without a scan
+    loaded.collection.looks[lone] = -1 - lone
+    collection, bar = loaded.collection, loaded.bar
+    probe = bar.calibration.completed(TemplateArrays.of([example]))
+    keys, labels = np.unique(collection.looks, return_inverse=True)
+    both = TemplateArrays(*map(np.concatenate, zip(collection.faces, probe, strict=True)))
+    looks = Looks(both, np.r_[labels, len(keys)], bar.calibration)
+    links = looks.links(np.arange(len(keys)), np.full(len(keys), len(keys)))
+    cosines = collection.faces.vectors @ probe.vectors[0]
+    alike = np.flatnonzero(links >= bar.naming(len(keys), 1))
+    # A person counts before a closer look that is nobody's, unless the example is of that very
+    # look.
+    ranks = links + np.isin(np.arange(len(keys)), labels[collection.people > 0])
+    if cosines.max() >= COPY:
+        best = np.flatnonzero(labels == labels[cosines.argmax()])
+    else:
+        best = np.flatnonzero(labels == alike[ranks[alike].argmax()]) if len(alike) else alike
+    person = int(collection.people[best].max(initial=0))
+    # Other people's looks, and faces that are rejected for this one, are known not to be meant.
+    others = np.isin(labels, labels[~np.isin(collection.people, (0, person))])
+    others |= np.isin(
+        labels, [labels[row] for row, refused in collection.rejections.items() if person in refused]
+    )
+    beside = np.isin(labels, labels[np.isin(collection.photos, collection.photos[best])])
+    rows = np.r_[best, np.flatnonzero(np.isin(labels, alike) & ~others & ~beside)]
+    theirs = sql.execute(
+        f"SELECT photo FROM faces WHERE person {AMONG} OR guess {AMONG}", 2 * listed([person])
+    )
+    return {*collection.photos[rows].tolist(), *(photo for (photo,) in theirs)}
+
+
+def _candidates(loaded: Loaded, names: dict[int, str | None]) -> Iterator[tuple[float, Question]]:
+    collection, bar = loaded.collection, loaded.bar
+    keys, looks, ties = collection.pooled(bar)
+    groups = [
+        names.get(owner) or unnamed(key)
+        for owner, key in zip(ties.owners.tolist(), keys.tolist(), strict=True)
+    ]
+
+    def asked(
+        name: str, group: str, rows: np.ndarray, link: float, is_named: bool
+    ) -> tuple[float, Question]:
+        # At even odds that the face is one of the gallery's groups at all.
+        odds = np.exp(min(bar.calibration.log_odds(link - bar.kinship, 0), 30)) / len(keys)
+        probability = round(float(odds / (1 + odds)), 4)
+        worth = probability * np.sqrt(len(rows)) * (1 if is_named else _UNNAMED_WORTH)
+        return worth, Question(name, group, tuple(sorted(loaded.ids[rows].tolist())), probability)
+
+    # In a person's look, but not like their confirmed faces.
+    doubtful = (ties.owners[ties.labels] > 0) & (collection.people == 0) & (loaded.guesses == 0)
+    for look in np.unique(ties.labels[doubtful]).tolist():
+        rows = ties.faces_of(look)
+        yield asked(
+            groups[look], unnamed(keys[look]), rows[doubtful[rows]], bar.among(len(keys)), True
+        )
+
+    asking = np.flatnonzero((ties.owners > 0) | (looks.sizes > 1))
+    pairs = np.unique(np.sort(nearest_pairs(looks, asking, np.arange(len(keys)))), axis=0)
+    links = looks.links(*pairs.T)
+    for pair, link in zip(
+        pairs[likely := links >= bar.at(_WORTH_ASKING)].tolist(),
+        links[likely].tolist(),
+        strict=True,
+    ):
+        guest, host = sorted(pair, key=lambda look: (ties.owners[look] > 0, looks.sizes[look]))
+        if not ties.owners[guest] and ties.allow(host, guest):
+            yield asked(
+                groups[host], groups[guest], ties.faces_of(guest), link, ties.owners[host] > 0
+            )

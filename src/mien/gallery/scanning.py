@@ -1,0 +1,150 @@
+"""`scan`: bringing a gallery up to date with some files. Each is done as cheaply as it can be.
+
+An unchanged stamp costs nothing, a known content a digest, and only the rest are analysed.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+from mien.batch import Batch
+from mien.errors import MienError
+from mien.gallery import tags
+from mien.gallery.analysis import (
+    FileFacts,
+    Searched,
+    analysed,
+    facts_of,
+    is_unchanged,
+    stamp_of,
+    stored_path,
+)
+from mien.gallery.filing import store_file
+from mien.gallery.finding import AMONG, listed, photos_at
+from mien.gallery.records import KeptFace, read_template
+from mien.gallery.results import KnownPhoto
+from mien.gallery.workplace import Workplace
+
+_SAVED_EVERY = 2.0  # seconds of work, at most, that a kill can cost
+
+Item = TypeVar("Item")
+
+
+def scan(
+    work: Workplace, paths: Sequence[str], cropped: bool, again: bool, batch: Batch
+) -> list[KnownPhoto]:
+    """A result for each of the files `paths`."""
+    keys, wanted = (
+        [stored_path(path) for path in paths],
+        Searched.CROPPED if cropped else Searched.WHOLE,
+    )
+    query = """SELECT path, stamp, files.digest, photo, files.width, files.height, searched FROM
+        files JOIN photos ON id = photo"""
+    with work.transaction() as sql:
+        rows = sql.execute(query).fetchall()
+    owners = {row[2]: row[3] for row in rows if row[2]}
+    done = [] if again else [row for row in rows if row[6] == wanted and row[1]]
+    stamps, contents = {row[0]: row[1] for row in done}, {row[2]: row[3:6] for row in done}
+    files = list(dict(zip(keys, paths, strict=True)).items())
+    now = ((key, path, stamp_of(path)) for key, path in batch.steps(files, "Checking"))
+    changed = {path: stamp for key, path, stamp in now if not is_unchanged(stamps.get(key), stamp)}
+
+    sizes = {stamp.split()[0] for stamp in stamps.values()}
+    familiar = [
+        (path, stamp)
+        for path, stamp in changed.items()
+        if stamp and stamp.split()[0] in sizes and os.path.isfile(path)
+    ]
+    read = batch.local.attempt(lambda file: facts_of(*file), familiar, "Recognising")
+    for some in _in_steps(zip(familiar, read, strict=True)):
+        with work.transaction(write=True) as sql:
+            for (path, _), facts in some:
+                if not isinstance(facts, MienError) and _refiled(
+                    sql, facts, contents.get(facts.digest)
+                ):
+                    del changed[path]
+
+    errors, new = {}, list(changed)
+    seen = batch.attempt(
+        partial(analysed, engine=work.engine, cropped=cropped), new, "Finding faces"
+    )
+    for results in _in_steps(zip(new, seen, strict=True)):
+        with work.transaction(write=True) as sql:
+            for path, result in results:
+                if isinstance(result, MienError):
+                    errors[stored_path(path)] = str(result)
+                else:
+                    sight, facts = result
+                    photo = work.filer.file(sql, sight, facts, owners.get(facts.digest))
+                    tags.take_names(sql, facts, photo, sight.size)
+
+    work.sort(batch)
+    return refreshed(
+        work,
+        [KnownPhoto(path, error=errors.get(key)) for key, path in zip(keys, paths, strict=True)],
+    )
+
+
+def refreshed(work: Workplace, photos: Sequence[KnownPhoto]) -> list[KnownPhoto]:
+    """As the gallery has them now, under the paths by which they were given."""
+    keys = [stored_path(photo.path) for photo in photos]
+    with work.transaction() as sql:
+        known = photos_at(sql, keys)
+    return [
+        KnownPhoto(photo.path, error=photo.error or "it was pruned meanwhile")
+        if photo.error or key not in known
+        else KnownPhoto(photo.path, known[key].faces, known[key].taken)
+        for key, photo in zip(keys, photos, strict=True)
+    ]
+
+
+def stored_faces(work: Workplace, paths: Sequence[str], cropped: bool) -> dict[str, list[KeptFace]]:
+    """For those of the files that are as they were scanned: their faces, the main one first."""
+    query = """SELECT stamp FROM files JOIN photos ON id = photo WHERE path = ?
+        AND searched = ? AND erased IS NULL"""
+    found, wanted = {}, Searched.CROPPED if cropped else Searched.WHOLE
+    with work.transaction() as sql:
+        rows = (
+            (path, sql.execute(query, (stored_path(path), wanted)).fetchone()) for path in paths
+        )
+        fresh = {
+            stored_path(path): path
+            for path, row in rows
+            if row and is_unchanged(row[0], stamp_of(path))
+        }
+        for key, photo in photos_at(sql, list(fresh)).items():
+            query = f"SELECT id, template FROM faces WHERE id {AMONG} AND template NOT NULL"
+            templates = dict(sql.execute(query, listed(face.id for face in photo.faces)))
+            faces = (face for face in photo.faces if face.id in templates)
+            found[fresh[key]] = [
+                KeptFace(read_template(templates[f.id]), f.problem, f.box) for f in faces
+            ]
+    return found
+
+
+def _refiled(sql: Connection, facts: FileFacts, content: Sequence[Any] | None) -> bool:
+    """Whether a file is done with, as a copy of one that was scanned."""
+    if not content or not sql.execute("SELECT 1 FROM photos WHERE id = ?", content[:1]).fetchone():
+        return False
+    photo, *size = content
+    # A region that was there before and has no face is of someone who was removed.
+    query = "SELECT 1 FROM files WHERE photo = ? AND tags = ? AND stamp NOT NULL"
+    has_old_tags = sql.execute(query, (photo, facts.tags)).fetchone() is not None
+    if is_complete := tags.take_names(sql, facts, photo, size) or has_old_tags:
+        store_file(sql, facts, photo, size)
+    return is_complete
+
+
+def _in_steps(results: Iterable[Item]) -> Iterator[list[Item]]:
+    """Those that came in each stretch of time, to be stored in one transaction."""
+    some, start = [], time.monotonic()
+    for result in results:
+        some.append(result)
+        if time.monotonic() - start > _SAVED_EVERY:
+            yield some
+            some, start = [], time.monotonic()
+    if some:
+        yield some
