@@ -2,7 +2,7 @@
 
 python benchmarks/library.py DATA/lfw
 
-The large library is made up: small files, and random templates of 5,000 people under the conditions
+The large library is made up: links to a few photos, and random templates of 5,000 people under the conditions
 of real faces. Only the new photos are real.
 """
 
@@ -41,7 +41,10 @@ def fill(folder: Path, file: Path, photos: list[str], count: int) -> float:
     paths = [folder / f"{n // 500}" / f"{n}.jpg" for n in range(count)]
     for number, path in enumerate(paths):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"%d" % number)
+        if number < len(photos):
+            shutil.copyfile(photos[number], path)
+        else:
+            os.link(paths[number % len(photos)], path)
     time.sleep(3)  # until their times can be trusted
     people = rng.standard_normal((count // 20, 128))
     with mien.Gallery(file) as gallery:
@@ -54,7 +57,8 @@ def fill(folder: Path, file: Path, photos: list[str], count: int) -> float:
                     people[int(len(people) * rng.random() ** 2)] + 0.7 * rng.standard_normal(128)
                 )
                 template = replace(sight.faces[0].template, vector=vector.astype(np.float16))
-                facts = FileFacts(stored_path(path), rng.bytes(32), stamp_of(path))
+                taken = f"{rng.integers(2000, 2026)}-{rng.integers(1, 13):02}-01T12:00:00"
+                facts = FileFacts(stored_path(path), rng.bytes(32), stamp_of(path), taken)
                 photo = gallery.workplace.filer.store_photo(sql, sight, facts, None)
                 records.add_face(sql, photo, replace(sight.faces[0], template=template))
         start = time.perf_counter()

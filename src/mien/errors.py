@@ -7,19 +7,30 @@ NO_FACE = "no face found"
 
 
 class MienError(ValueError):
-    """Something given to mien cannot be used; the message names the cause."""
+    """Something given to mien cannot be used; the message names the cause.
+
+    `code` tells programs the kind of cause, and does not change from release to release.
+    """
+
+    code = "bad_input"
 
 
 class PictureError(MienError):
     """A picture is missing, empty, cut off, too large or not a picture."""
 
+    code = "bad_picture"
+
 
 class NoFaceError(MienError):
     """A face was needed and the picture shows none."""
 
+    code = "no_face"
+
 
 class ModelError(MienError):
     """A model or template is unreadable, or belongs to another model."""
+
+    code = "wrong_model"
 
 
 class DataError(MienError):

@@ -2,7 +2,7 @@ import numpy as np
 from PIL import ImageOps
 
 import mien
-from mien.pipeline.explain import evidence_map
+from mien.pipeline.evidence import evidence_map
 
 
 def test_a_region_that_two_photos_do_not_share_speaks_least_for_them(hopper):

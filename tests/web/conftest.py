@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 
 from mien import Engine, Gallery
 from mien.web.app import make_app
+from mien.web.keeper import Keeper
 from mien.web.server import address, listen, make_server
 from mien.web.service import Service
 
@@ -16,11 +17,14 @@ def serve(tmp_path):
     """Start a real server on a free loopback port, and give a client of it."""
     with ExitStack() as stack:
 
-        def start(engine=None, token=None, gallery=True, local=True):
+        def start(engine=None, token=None, gallery=True, local=True, paths=()):
             engine = engine or Engine()
-            opened = stack.enter_context(Gallery(tmp_path / "g.db", engine)) if gallery else None
+            keeper = None
+            if gallery:
+                opened = stack.enter_context(Gallery(tmp_path / "g.db", engine))
+                keeper = stack.enter_context(Keeper(opened, tmp_path / "uploads", 2, paths))
             listener = stack.enter_context(listen("127.0.0.1", 0, token))
-            server = make_server(make_app(Service(engine, opened, 2), local, token))
+            server = make_server(make_app(Service(engine, keeper, 2), local, token))
             thread = threading.Thread(target=server.run, args=([listener],))
             client = httpx.Client(base_url=address(listener), timeout=60, trust_env=False)
             thread.start()

@@ -16,7 +16,7 @@ from mien.cli.options import (
     ModelOption,
     Scheduler,
 )
-from mien.cli.output import Results, batch
+from mien.cli.output import Results, batch, note
 from mien.cli.spreadsheet import results_as
 
 if TYPE_CHECKING:
@@ -78,11 +78,15 @@ def enroll(
 
 
 def _report(done: "Enrolment", results: Results) -> None:
+    from mien.gallery.enrolment import DOUBTED
+
     path = str(done.path)
     if done.error:
         results.error(
             {"path": path}, done.error if done.name else "it is in no person's folder", path
         )
+        if done.code == DOUBTED:
+            note("  --force files it all the same.")
     else:
         remark = done.note if done.added else "already enrolled"
         results.add(done.to_json(), f"{path}: {done.name}" + (f"  ({remark})" if remark else ""))

@@ -163,10 +163,23 @@ def rename(
     name: Name, new_name: NewName, gallery: GalleryFile, merge: Merge = False, as_json: Json = False
 ) -> None:
     """Name an unnamed group, or give a person another name."""
+    from mien.gallery.decisions import NameTakenError
+
     with existing(gallery) as opened:
-        person = opened.rename(name, new_name, merge=merge)
+        try:
+            person = opened.rename(name, new_name, merge=merge)
+        except NameTakenError as error:
+            fail(f"{error}: give --merge")
     text = f"{name} is now {person.name}, with {count(person.photos, 'photo')}."
     Results(as_json).add(person.to_json(), text)
+
+
+@app.command()
+def undo(gallery: GalleryFile, as_json: Json = False) -> None:
+    """Take back the latest naming or correction, whether it was made here or on the page."""
+    with existing(gallery) as opened:
+        action = opened.undo()
+    Results(as_json).add(action.to_json(), f"Undone: {action.text}.")
 
 
 @app.command()

@@ -1,14 +1,18 @@
 """`mien serve`."""
 
+import logging
+import os
+import sys
 from contextlib import ExitStack, suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mien.cli import inputs
-from mien.cli.options import Fmr, Jobs, ModelOption
-from mien.cli.output import note
+from mien.cli.options import Exclude, Fmr, Jobs, ModelOption
+from mien.cli.output import fail, note
 from mien.errors import needing
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")]
@@ -19,38 +23,87 @@ Token = Annotated[
     str | None,
     typer.Option(metavar="SECRET", envvar="MIEN_TOKEN", help="What clients must present."),
 ]
+Folders = Annotated[
+    list[str] | None, typer.Argument(metavar="[PATH]...", help="Photos to scan into the gallery.")
+]
 ServedGallery = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="For enrolling and identifying; made if it is missing."),
+    typer.Option(metavar="FILE", help="The people and their photos; made if it is missing."),
+]
+Uploads = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where added photos are kept; by default beside the gallery."),
+]
+
+
+class Verbosity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+    DEBUG = "debug"
+
+
+LogLevel = Annotated[
+    Verbosity, typer.Option(case_sensitive=False, help="The log never holds names or pictures.")
 ]
 
 
 def serve(
+    paths: Folders = None,
     port: Port = 8000,
     host: Host = "127.0.0.1",
     token: Token = None,
     gallery: ServedGallery = None,
+    uploads: Uploads = None,
+    exclude: Exclude = None,
     model: ModelOption = "default",
     fmr: Fmr = 0.001,
     jobs: Jobs = None,
+    log_level: LogLevel = Verbosity.WARNING,
 ) -> None:
-    """Serve a web page and an HTTP API."""
+    """Serve a page on which to name and find the people in your photos, and an HTTP API."""
+    if (paths or uploads) and not gallery:
+        fail("give --gallery FILE, in which the photos' faces and their names are to be kept")
+    for path in paths or ():
+        if not os.path.exists(path):
+            fail(f"{path}: no such file or folder; leave it out if its drive is unplugged")
+    _start_log(log_level)
+    from threadpoolctl import threadpool_limits
+
     from mien.batch.pools import cores
     from mien.gallery import Gallery
 
     with needing("web"):
         from mien.web.app import make_app
         from mien.web.guard import is_loopback
+        from mien.web.keeper import Keeper
         from mien.web.server import address, listen, make_server
         from mien.web.service import Service
 
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(listen(host, port, token))
-        engine, opened = inputs.engine(model, fmr), None
+        engine, keeper, jobs = inputs.engine(model, fmr), None, jobs or cores()
         if gallery:
             opened = stack.enter_context(Gallery(gallery, engine))
             opened.require_model()
-            engine = opened.engine
-        app = make_app(Service(engine, opened, jobs or cores()), is_loopback(host), token)
+            uploads = uploads or gallery.with_name(f"{gallery.stem.strip(':')}-uploads")
+            engine, keeper = (
+                opened.engine,
+                Keeper(opened, uploads, jobs, paths or (), exclude or ()),
+            )
+        app = make_app(Service(engine, keeper, jobs), is_loopback(host), token)
+        # The requests' threads already fill the cores. A short turn at the GIL keeps them prompt.
+        stack.enter_context(threadpool_limits(1))
+        sys.setswitchinterval(0.001)
+        if keeper:
+            stack.enter_context(keeper)
         note(f"Serving on {address(listener)} (the API is described at /docs). Ctrl+C stops it.")
         make_server(app).run([listener])
+
+
+def _start_log(level: Verbosity) -> None:
+    """Only mien's own: other libraries log what they read."""
+    handler, log = logging.StreamHandler(), logging.getLogger("mien")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(level.upper())

@@ -97,16 +97,18 @@ def _verify_all(
             match = engine.compare(a, b)
             last = a, b, match
             label = f"{names['a']}  {names['b']}: " if pair.line else ""
-            notes = [f"  {text}" for text in (match.reason, match.note) if text]
+            notes = [f"  {text}" for text in (match.reason, match.advice, match.note) if text]
             results.add(names | match.to_json(), label + verdict_line(match), *notes)
     next(coming, None)  # ends the progress bar
     return last
 
 
 def verdict_line(match: "Match") -> str:
+    if any(match.problems):  # its figures would say nothing
+        return match.verdict
     figures = f"score {match.score:.3f}, threshold {match.threshold:.3f}"
     if match.probability is not None:
         shown = min(max(match.probability, 0.001), 0.999)
         bound = "" if shown == match.probability else "over " if shown > 0.5 else "under "
-        figures += f", probability {bound}{shown:.3f}"
+        figures += f", probability of one person {bound}{shown:.3f}"
     return f"{match.verdict}  ({figures})"

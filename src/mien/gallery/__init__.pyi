@@ -2,6 +2,7 @@ from .folders.view import group_into as group_into
 from .gallery import Candidate as Candidate
 from .gallery import Gallery as Gallery
 from .gallery import Identification as Identification
+from .results import Action as Action
 from .results import Enrolment as Enrolment
 from .results import Health as Health
 from .results import KnownFace as KnownFace

@@ -5,12 +5,18 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
 from mien.errors import MienError
-from mien.gallery import people
+from mien.gallery import history, people
 from mien.gallery.finding import AMONG, listed, read_box
 from mien.gallery.people import Who
 from mien.gallery.store import UnknownPersonError
 from mien.images.boxes import same_face
 from mien.recognition.grouping.names import is_unnamed
+
+
+class NameTakenError(MienError):
+    """Two people are joined only if the user asks for it."""
+
+    code = "name_taken"
 
 
 def checked_faces(sql: Connection, faces: int | Iterable[int]) -> list[int]:
@@ -94,9 +100,9 @@ def rename(sql: Connection, who: Who, new_name: str, may_merge: bool) -> str:
     if other == who and is_label:
         return who.name
     if other and other != who and not may_merge and other.faces(sql):
-        raise MienError(f'"{other.name}" is taken; --merge (merge=True) joins the two people')
+        raise NameTakenError(f'"{other.name}" is taken; merging would join the two people')
     person = settled(sql, who)
-    if is_unnamed(who.name):
+    if who.person and is_unnamed(who.name):
         confirm(sql, person, Who(who.name, person).faces(sql))
     if other and other != who:
         merge(sql, person, settled(sql, other), is_unnamed(who.name))
@@ -121,7 +127,8 @@ def merge(sql: Connection, old: int, new: int, is_group: bool) -> None:
         WHERE person = ?)"""
     sql.executemany(moot, [(old, new)] if is_group else [(old, new), (new, old)])
     sql.execute("UPDATE faces SET person = ?, unsorted = 1 WHERE person = ?", (new, old))
-    sql.execute("UPDATE OR IGNORE rejections SET person = ? WHERE person = ?", (new, old))
+    query = "INSERT OR IGNORE INTO rejections SELECT face, ? FROM rejections WHERE person = ?"
+    sql.execute(query, (new, old))
     sql.execute("UPDATE faces SET guess = ? WHERE guess = ?", (new, old))
     query = "SELECT face FROM rejections WHERE person = ?"
     reject(sql, new, [face for (face,) in sql.execute(query, [new]).fetchall()])
@@ -145,6 +152,7 @@ def erase(sql: Connection, faces: Sequence[int]) -> None:
     sql.executemany(query, [(box, photo) for photo, _, box in rows if box])
     gone = f"id {AMONG} AND NOT EXISTS (SELECT 1 FROM faces WHERE person = people.id)"
     sql.execute(f"DELETE FROM people WHERE {gone}", listed({row[1] for row in rows if row[1]}))
+    history.forget(sql)
     sql.execute("UPDATE gallery SET unswept = unswept + 1")
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from mien.batch import Batch
 from mien.errors import NO_FACE, MienError, NoFaceError
-from mien.gallery import decisions, index, people, records
+from mien.gallery import decisions, people, records
 from mien.gallery.analysis import FileFacts, Searched, Sight, facts_of, pixel_digest
 from mien.gallery.filing import Placed, in_frame
 from mien.gallery.finding import AMONG, listed
@@ -24,7 +24,7 @@ from mien.images import Picture
 from mien.images.boxes import same_face
 from mien.images.crops import marked_box
 from mien.matching.calibration import DEFAULT_RATE
-from mien.matching.screening import COPY, screen
+from mien.matching.screening import CONTRADICTS, COPY, screen
 from mien.matching.template import Template
 from mien.matching.verdict import judge
 from mien.names import person_key
@@ -32,6 +32,7 @@ from mien.pipeline.engine import Engine, Subject
 
 Entry = tuple[str, Subject, Any]  # a name, a picture, and its boxes or None
 
+DOUBTED = "doubted"
 _POSES = "turned too far", "covered", "badly fitted"  # what a profile may be called
 
 
@@ -71,14 +72,13 @@ def enroll_all(
     for name, run in groupby(entries, lambda entry: entry[0]):
         some = [(_path_of(subject), next(coming)) for _, subject, _ in run]
         if all(isinstance(photo, MienError) for _, photo in some):
-            yield from (Enrolment(path, name, error=str(error)) for path, error in some)
+            yield from (_refusal(path, name, error) for path, error in some)
             continue
         with work.transaction(write=True) as sql:
             results = file_examined(sql, work, people.checked_name(name), some, force)
-            index.store_blocks(sql)
         yield from results
     next(coming, None)  # ends the progress bar and the threads
-    work.sort(batch)
+    work.settle(batch)
 
 
 def file_examined(
@@ -105,10 +105,15 @@ def file_examined(
     results = []
     for n, (path, photo) in enumerate(photos):
         if isinstance(photo, MienError) or isinstance(choice := choices.get(n), str):
-            results.append(Enrolment(path, name, error=str(choices.get(n, photo))))
+            results.append(_refusal(path, name, choices.get(n, photo)))
         else:
             results.append(replace(filing.file(photo, choice), path=path))
     return results
+
+
+def _refusal(path: str | None, name: str, cause: object) -> Enrolment:
+    code = DOUBTED if cause == CONTRADICTS else getattr(cause, "code", "unusable_face")
+    return Enrolment(path, name, error=str(cause), code=code)
 
 
 class _Filing:
@@ -151,9 +156,7 @@ class _Filing:
             return Enrolment(None, name)
         face, stored = sight.faces[choice], placed.faces[choice]
         if stored and not self._force and decisions.is_rejected(sql, stored, self._who.person):
-            return Enrolment(
-                None, name, error=f"this face was rejected as {name}; --force files it"
-            )
+            return Enrolment(None, name, error=f"this face was rejected as {name}", code=DOUBTED)
         if (
             not (stored or photo.is_vouched or face.problem)
             and face.template

@@ -1,11 +1,14 @@
-"""Giving found photos to the user, as copies or links in one folder."""
+"""Giving found photos to the user, as copies or links in one folder, or as an archive."""
 
 import filecmp
+import io
 import os
 import shutil
-from collections import defaultdict
-from collections.abc import Sequence
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from mien.errors import MienError
 from mien.storage.files import replacing
@@ -34,6 +37,38 @@ def export(paths: Sequence[str], folder: Path, as_links: bool) -> dict[str, str]
         except (OSError, MienError) as error:
             errors[str(path)] = getattr(error, "strerror", None) or str(error)
     return errors
+
+
+def zipped(paths: Sequence[str]) -> Iterator[bytes]:
+    """A ZIP archive of the files, piece by piece. Namesakes are numbered."""
+    pieces, taken = _Pieces(), Counter[str]()
+    with zipfile.ZipFile(pieces, "w") as archive:
+        for path in map(Path, paths):
+            name = plain = os.fsencode(path.name).decode(errors="replace").replace("\\", "_")
+            while taken[name.casefold()]:
+                taken[plain.casefold()] += 1
+                name = f"{Path(plain).stem}-{taken[plain.casefold()]}{Path(plain).suffix}"
+            taken[name.casefold()] += 1
+            entry = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
+            with path.open("rb") as original, archive.open(entry, "w") as copy:
+                while copy.write(original.read(2**20)):
+                    yield pieces.taken()
+    yield pieces.taken()
+
+
+class _Pieces(io.RawIOBase):
+    """A stream that cannot seek, and holds what was written until that is taken."""
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+
+    def write(self, data: Any) -> int:
+        self._held += data
+        return len(data)
+
+    def taken(self) -> bytes:
+        held, self._held = self._held, bytearray()
+        return bytes(held)
 
 
 def _copy(path: Path, target: Path) -> None:

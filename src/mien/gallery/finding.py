@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from mien.errors import MienError
 from mien.gallery import people
@@ -48,24 +48,46 @@ def is_crop(path: str | bytes) -> bool:
     )
 
 
+class Span(NamedTuple):
+    """The dates from `first` to `last`, each a year, a month, a day, or empty for no limit."""
+
+    first: str = ""
+    last: str = ""
+
+    @classmethod
+    def of(cls, since: Date, until: Date) -> "Span":
+        first, last = _bound(since), _bound(until)
+        if last and first[: len(last)] > last:
+            raise MienError(f"{since} is after {until}, so no date lies between them")
+        return cls(first, last)
+
+    def holds(self, taken: str | None) -> bool:
+        if not taken:
+            return not (self.first or self.last)
+        return self.first <= taken and taken[: len(self.last)] <= self.last
+
+
+def photos_with(sql: Connection, names: Sequence[str], among: set[int] | None) -> set[int] | None:
+    """Those `among` some photos that show all of `names`. None stands for every photo."""
+    for who in [people.known(sql, name) for name in names]:
+        theirs = {row[0] for row in sql.execute(f"SELECT photo FROM faces WHERE {who.condition}")}
+        among = theirs if among is None else among & theirs
+    return among
+
+
 def find(
     sql: Connection, names: Sequence[str], since: Date, until: Date, among: set[int] | None = None
 ) -> list[KnownPhoto]:
     """The files that show all of `names`, by date. A photo that has no file at hand is given once,
     as offline. `among` are the photos that may be found."""
-    first, last = _bound(since), _bound(until)
-    if last and first[: len(last)] > last:
-        raise MienError(f"{since} is after {until}, so no date lies between them")
-    for who in [people.known(sql, name) for name in names]:
-        theirs = {row[0] for row in sql.execute(f"SELECT photo FROM faces WHERE {who.condition}")}
-        among = theirs if among is None else among & theirs
+    span = Span.of(since, until)
+    among = photos_with(sql, names, among)
     query = _FILES if among is None else f"{_FILES} WHERE photo {AMONG}"
     rows = sql.execute(query, [] if among is None else listed(among)).fetchall()
     rows = [row for row in rows if not is_crop(row[0])]
     dates = {photo: taken for _, photo, taken, *_ in rows if taken}  # a copy may have lost its own
     rows = [(path, photo, taken or dates.get(photo), *sizes) for path, photo, taken, *sizes in rows]
-    if first or last:
-        rows = [row for row in rows if row[2] and first <= row[2] and row[2][: len(last)] <= last]
+    rows = [row for row in rows if span.holds(row[2])]
     at_hand = [row for row in rows if os.path.isfile(row[0])]
     online = {row[1] for row in at_hand}
     missing = list({row[1]: row for row in rows if row[1] not in online}.values())

@@ -22,9 +22,11 @@ from mien.gallery import (
     upkeep,
 )
 from mien.gallery.analysis import stored_path
+from mien.gallery.correcting import Corrections, Ids
 from mien.gallery.enrolment import Entry
 from mien.gallery.finding import Date
 from mien.gallery.results import (
+    Action,
     Enrolment,
     Health,
     KnownPhoto,
@@ -50,7 +52,6 @@ from mien.pipeline.face import Face
 from mien.pipeline.stages import ModelName
 
 Paths = FilePath | Iterable[FilePath]
-Ids = int | Iterable[int]
 
 
 class Gallery:
@@ -121,36 +122,26 @@ class Gallery:
         """
         if not all(isinstance(name, str) for name in names):
             raise MienError('give each name as an argument: find("Ada", "Bob")')
-        if like is None:
-            with self._store.transaction() as sql:
-                return finding.find(sql, names, since, until)
-        example = self.engine.embed(like)
-        if problem := self.engine.model.calibration.problem(example):
-            raise MienError(f"the example's face is {problem}; try another photo")
-        with self.workplace.transaction() as sql:
-            self.engine.stored(example)  # refuses another model's
-            alike = questions.photos_like(sql, self.engine, example)
+        example = None if like is None else self.engine.embed(like)
+        alike = questions.photos_like(self.workplace, example) if example else None
+        with self._store.transaction() as sql:
             return finding.find(sql, names, since, until, alike)
 
     def assign(self, name: str, faces: Ids) -> Person:
         """Say that faces are this person, who may be new, or belong to this unnamed group."""
-        with self.workplace.deciding() as sql:
-            ids = decisions.checked_faces(sql, faces)
-            who = people.meant_by(sql, name) or people.named_or_new(sql, name)
-            decisions.confirm(sql, decisions.settled(sql, who), ids)
-        return self._counted(who.name)
+        return Corrections(self.workplace).assign(name, faces)
 
     def reject(self, name: str, faces: Ids) -> Person:
-        """Say that faces are not this person or group. Only `assign` undoes it."""
-        with self.workplace.deciding() as sql:
-            ids, who = decisions.checked_faces(sql, faces), people.known(sql, name)
-            decisions.reject(sql, decisions.settled(sql, who, without=ids), ids)
-        return self._counted(who.name)
+        """Say that faces are not this person or group, until they are assigned to it."""
+        return Corrections(self.workplace).reject(name, faces)
+
+    def undo(self) -> Action:
+        """Take back the latest `assign`, `reject`, `rename`, or correction on the page."""
+        return Corrections(self.workplace).undo()
 
     def questions(self, limit: int = 20) -> list[Question]:
         """Doubtful faces and likely merges, the most rewarding first."""
-        with self.workplace.transaction() as sql:
-            return questions.questions(sql, self.engine, limit)
+        return questions.questions(self.workplace, limit)
 
     def write_xmp(self, *, adobe: bool = False, batch: Batch = ALL_CORES) -> list[Tagging]:
         """Bring the sidecars up to date with the names that `find` goes by. `adobe` makes `a.xmp`,
@@ -273,12 +264,19 @@ class Gallery:
         self._sweep()
         return Person(who.name, len(faces))
 
+    def erase(self, faces: Ids) -> list[str]:
+        """Erase faces from the file. Gives the people who had no others, and went with them."""
+        with self.workplace.deciding(needs_model=False) as sql:
+            before = people.named_people(sql)
+            decisions.erase(sql, decisions.checked_faces(sql, faces))
+            gone = [one.name for one in before if not people.person_named(sql, one.name)]
+        self._sweep()
+        return gone
+
     def rename(self, name: str, new_name: str, *, merge: bool = False) -> Person:
         """Name a group, whose faces are then confirmed, or rename a person. Giving a name that is
-        taken joins the two for good, and so needs `merge`."""
-        with self.workplace.deciding(needs_model=False) as sql:
-            new_name = decisions.rename(sql, people.known(sql, name), new_name, merge)
-        return self._counted(new_name)
+        taken joins the two, and so needs `merge`."""
+        return Corrections(self.workplace).rename([name], new_name, merge)
 
     def prune(self, under: Paths = ()) -> list[str]:
         """Forget the files that are missing, or those `under` some folders, and return them. A
@@ -310,12 +308,8 @@ class Gallery:
         with self.workplace.transaction():
             pass
 
-    def _counted(self, name: str) -> Person:
-        with self._store.transaction() as sql:
-            who = people.meant_by(sql, name)
-            return Person(name, len(who.faces(sql)) if who else 0)
-
     def _sweep(self) -> None:
+        self.workplace.loader.forget()
         try:
             self._store.sweep()
         except GalleryError as error:

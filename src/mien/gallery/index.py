@@ -7,12 +7,12 @@ and stored once no more faces can join it.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from sqlite3 import Connection
 
 import numpy as np
 
-from mien.gallery.records import read_template
+from mien.gallery.records import damage_explained, read_template
 from mien.gallery.schema import BLOCK
 from mien.gallery.store import GalleryError
 from mien.matching.calibration import Calibration
@@ -79,7 +79,8 @@ def pack(sql: Connection, block: int) -> Packed:
         AND +person IS NOT NULL AND problem IS NULL ORDER BY id"""
     if not (rows := sql.execute(query, (block * BLOCK, (block + 1) * BLOCK)).fetchall()):
         return b"", b"", b""
-    faces = TemplateArrays.of([read_template(data) for _, data in rows])
+    with damage_explained():
+        faces = TemplateArrays.from_bytes([data for _, data in rows])
     made = Sketches.of(np.array([photo for photo, _ in rows], "<i8"), faces)
     floats = np.column_stack([made.scale, made.levels, made.captures]).astype("<f4")
     return made.ids.tobytes(), made.values.tobytes(), floats.tobytes()
@@ -101,10 +102,16 @@ def read_block(sql: Connection, block: int) -> Sketches | None:
     return _unpacked(packed) if packed[0] else None
 
 
-def store_blocks(sql: Connection) -> None:
-    """Store the blocks that have filled up, and those that a change to their faces deleted."""
+def missing_blocks(sql: Connection) -> list[int]:
+    """Those that have filled up, and those that a change to their faces deleted."""
     stored = {block for (block,) in sql.execute("SELECT block FROM sketches")}
-    for block in sorted(set(range(open_block(sql))) - stored):
+    return sorted(set(range(open_block(sql))) - stored)
+
+
+def store_blocks(sql: Connection, only: Container[int] | None = None) -> None:
+    for block in missing_blocks(sql):
+        if only is not None and block not in only:
+            continue
         try:
             packed = pack(sql, block)
         except GalleryError:  # a damaged template must not stop its neighbours' removal

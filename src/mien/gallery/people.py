@@ -103,7 +103,8 @@ def new_name(name: str) -> str:
 
 
 def set_name(sql: Connection, person: int, name: str) -> None:
-    query = "UPDATE people SET name = ?, key = ?, label = NULL WHERE id = ?"
+    query = """UPDATE people SET name = ?, key = ?, label = NULL, hidden = hidden AND name NOT NULL
+        WHERE id = ?"""
     sql.execute(query, (name := new_name(name), person_key(name), person))
     sql.execute("UPDATE gallery SET edits = edits + 1")
 

@@ -1,42 +1,69 @@
 """What mien would like to ask the user, and whom an example photo shows."""
 
 from collections.abc import Iterator
-from sqlite3 import Connection
 
 import numpy as np
 
+from mien.errors import MienError
 from mien.gallery import people
-from mien.gallery.finding import AMONG, listed
+from mien.gallery.loading import Loaded
 from mien.gallery.results import Question
-from mien.gallery.sorting import Loaded, load
+from mien.gallery.workplace import Workplace
 from mien.matching.clustering import nearest_pairs
 from mien.matching.looks import Looks
 from mien.matching.scores import TemplateArrays
 from mien.matching.screening import COPY
 from mien.matching.template import Template
-from mien.pipeline.engine import Engine
 from mien.recognition.grouping.names import unnamed
 
 _WORTH_ASKING = 0.01  # the share of strangers that reach the link from which a pair is asked about
 _UNNAMED_WORTH = 0.3  # of joining two unnamed groups, against giving a name
 
 
-def questions(sql: Connection, engine: Engine, limit: int) -> list[Question]:
+def questions(work: Workplace, limit: int) -> list[Question]:
     """By the number of faces that an answer is likely to settle."""
-    if not (loaded := load(sql, engine)):
+    if not (loaded := work.loader.load()):
         return []
-    names = {
-        row[0]: people.group_name(*row[1:])
-        for row in sql.execute("SELECT id, name, label FROM people")
-    }
-    ranked = sorted(_candidates(loaded, names), key=lambda pair: -pair[0])
+    names, hidden = _names(work)
+    ranked = sorted(
+        (pair for pair in _candidates(loaded, names) if pair[1].name not in hidden),
+        key=lambda pair: -pair[0],
+    )
     once = {question.faces: question for _, question in reversed(ranked)}
     return [question for _, question in ranked if once[question.faces] is question][:limit]
 
 
-def photos_like(sql: Connection, engine: Engine, example: Template) -> set[int]:
+def likeliest(work: Workplace, name: str) -> list[str]:
+    """The other people and groups, those first that are most likely the same. One that shares a
+    photo with it, or that the user has told apart from it, comes after all that do not."""
+    with work.transaction() as sql:
+        who = people.known(sql, name)
+        faces = who.faces(sql)
+    if not (loaded := work.loader.load()) or not (ours := np.isin(loaded.ids, faces)).any():
+        return []
+    collection, names = loaded.collection, _names(work)[0]
+    owners = collection.people + loaded.guesses * (collection.people == 0)
+    keys, labels = np.unique(np.where(owners, owners, -collection.looks), return_inverse=True)
+    own, looks = labels[ours.argmax()], Looks(collection.faces, labels, loaded.bar.calibration)
+    links = looks.links(np.arange(len(keys)), np.full(len(keys), own))
+    is_apart = np.zeros(len(keys), bool)
+    is_apart[labels[np.isin(collection.photos, collection.photos[ours])]] = True
+    refused = set[int]()
+    for row, theirs in collection.rejections.items():
+        is_apart[labels[row]] |= who.person in theirs
+        refused |= theirs if ours[row] else set()
+    is_apart |= np.isin(keys, list(refused))
+    ranked = keys[np.lexsort((-links, is_apart))].tolist()
+    found = (names.get(key) if key > 0 else unnamed(-key) for key in ranked if key != keys[own])
+    return list(filter(None, found))
+
+
+def photos_like(work: Workplace, example: Template) -> set[int]:
     """The photos of the group that the face would join, and of any face that is as alike."""
-    if not (loaded := load(sql, engine, new=-1)):
+    if problem := work.engine.model.calibration.problem(example):
+        raise MienError(f"the example's face is {problem}; try another photo")
+    work.engine.stored(example)  # refuses another model's
+    if not (loaded := work.loader.load(new=None)):
         return set()
     lone = np.flatnonzero(loaded.collection.looks == 0)  # enrolled, in a gallery without a scan
     loaded.collection.looks[lone] = -1 - lone
@@ -63,10 +90,18 @@ def photos_like(sql: Connection, engine: Engine, example: Template) -> set[int]:
     )
     beside = np.isin(labels, labels[np.isin(collection.photos, collection.photos[best])])
     rows = np.r_[best, np.flatnonzero(np.isin(labels, alike) & ~others & ~beside)]
-    theirs = sql.execute(
-        f"SELECT photo FROM faces WHERE person {AMONG} OR guess {AMONG}", 2 * listed([person])
-    )
-    return {*collection.photos[rows].tolist(), *(photo for (photo,) in theirs)}
+    with work.transaction() as sql:
+        query = "SELECT photo FROM faces WHERE person = ?1 OR guess = ?1"
+        theirs = {photo for (photo,) in sql.execute(query, [person])}
+    return theirs.union(collection.photos[rows].tolist())
+
+
+def _names(work: Workplace) -> tuple[dict[int, str | None], set[str | None]]:
+    """By the people's ids; and those of the hidden ones."""
+    with work.transaction() as sql:
+        rows = sql.execute("SELECT id, name, label, hidden FROM people").fetchall()
+    names = {person: people.group_name(name, label) for person, name, label, _ in rows}
+    return names, {names[row[0]] for row in rows if row[3]}
 
 
 def _candidates(loaded: Loaded, names: dict[int, str | None]) -> Iterator[tuple[float, Question]]:

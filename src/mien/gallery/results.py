@@ -16,6 +16,7 @@ class Enrolment:
     added: bool = False
     error: str | None = None
     note: str | None = None
+    code: str | None = None  # of the error; `force` overrides one that is "doubted"
 
     def to_json(self) -> dict[str, Any]:
         if self.error:
@@ -119,14 +120,44 @@ class Tagging:
 
 
 @dataclass(frozen=True)
+class Flaw:
+    """What a check found. If it is about a `face`, `text` continues the words "a photo"."""
+
+    text: str
+    is_damage: bool
+    face: int | None = None
+
+    def __str__(self) -> str:
+        return f"photo {self.face} {self.text}" if self.face else self.text
+
+
+@dataclass(frozen=True)
 class Health(JsonFields):
     """`damage` is what is wrong with the file; `warnings` are worth a look."""
 
     model: str
     people: int
     photos: int
-    damage: tuple[str, ...]
-    warnings: tuple[str, ...]
+    flaws: tuple[Flaw, ...]
+
+    @property
+    def damage(self) -> tuple[str, ...]:
+        return tuple(str(flaw) for flaw in self.flaws if flaw.is_damage)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(str(flaw) for flaw in self.flaws if not flaw.is_damage)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"damage": self.damage, "warnings": self.warnings}
+
+
+@dataclass(frozen=True)
+class Action(JsonFields):
+    """A correction that can be undone."""
+
+    id: int
+    text: str
 
 
 @dataclass(frozen=True)

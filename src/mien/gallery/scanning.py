@@ -3,6 +3,7 @@
 An unchanged stamp costs nothing, a known content a digest, and only the rest are analysed.
 """
 
+import logging
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +30,9 @@ from mien.gallery.results import KnownPhoto
 from mien.gallery.workplace import Workplace
 
 _SAVED_EVERY = 2.0  # seconds of work, at most, that a kill can cost
+# Files in one transaction, for which a correction has to wait.
+_SAVED_AT_ONCE, _READ_AT_ONCE = 64, 2_000
+_log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
@@ -37,14 +41,17 @@ def scan(
     work: Workplace, paths: Sequence[str], cropped: bool, again: bool, batch: Batch
 ) -> list[KnownPhoto]:
     """A result for each of the files `paths`."""
-    keys, wanted = (
-        [stored_path(path) for path in paths],
-        Searched.CROPPED if cropped else Searched.WHOLE,
-    )
-    query = """SELECT path, stamp, files.digest, photo, files.width, files.height, searched FROM
-        files JOIN photos ON id = photo"""
-    with work.transaction() as sql:
-        rows = sql.execute(query).fetchall()
+    errors = take_in(work, paths, cropped, again, batch)
+    work.settle(batch)
+    return refreshed(work, [KnownPhoto(path, error=errors.get(path)) for path in paths])
+
+
+def take_in(
+    work: Workplace, paths: Sequence[str], cropped: bool, again: bool, batch: Batch
+) -> dict[str, str]:
+    """Store the files' faces, unsorted. Returns the cause for each file that cannot be read."""
+    keys = [stored_path(path) for path in paths]
+    wanted, rows = Searched.CROPPED if cropped else Searched.WHOLE, _known_files(work)
     owners = {row[2]: row[3] for row in rows if row[2]}
     done = [] if again else [row for row in rows if row[6] == wanted and row[1]]
     stamps, contents = {row[0]: row[1] for row in done}, {row[2]: row[3:6] for row in done}
@@ -81,24 +88,32 @@ def scan(
                     photo = work.filer.file(sql, sight, facts, owners.get(facts.digest))
                     tags.take_names(sql, facts, photo, sight.size)
 
-    work.sort(batch)
-    return refreshed(
-        work,
-        [KnownPhoto(path, error=errors.get(key)) for key, path in zip(keys, paths, strict=True)],
-    )
+    _log.info("Scanned %d files: %d were analysed, %d failed.", len(keys), len(new), len(errors))
+    return {path: errors[key] for key, path in zip(keys, paths, strict=True) if key in errors}
 
 
 def refreshed(work: Workplace, photos: Sequence[KnownPhoto]) -> list[KnownPhoto]:
     """As the gallery has them now, under the paths by which they were given."""
     keys = [stored_path(photo.path) for photo in photos]
-    with work.transaction() as sql:
-        known = photos_at(sql, keys)
+    known: dict[bytes, KnownPhoto] = {}
+    for start in range(0, len(keys), _READ_AT_ONCE):
+        with work.transaction() as sql:
+            known |= photos_at(sql, keys[start : start + _READ_AT_ONCE])
     return [
         KnownPhoto(photo.path, error=photo.error or "it was pruned meanwhile")
         if photo.error or key not in known
         else KnownPhoto(photo.path, known[key].faces, known[key].taken)
         for key, photo in zip(keys, photos, strict=True)
     ]
+
+
+def faceless(work: Workplace, paths: Sequence[str]) -> list[str]:
+    """Those of the scanned files in which the gallery has no face."""
+    query = """SELECT path FROM files INDEXED BY files_by_photo
+        WHERE NOT EXISTS (SELECT 1 FROM faces WHERE faces.photo = files.photo)"""
+    with work.transaction() as sql:
+        empty = {path for (path,) in sql.execute(query)}
+    return [path for path in paths if stored_path(path) in empty]
 
 
 def stored_faces(work: Workplace, paths: Sequence[str], cropped: bool) -> dict[str, list[KeptFace]]:
@@ -125,6 +140,18 @@ def stored_faces(work: Workplace, paths: Sequence[str], cropped: bool) -> dict[s
     return found
 
 
+def _known_files(work: Workplace) -> list[tuple]:
+    query = """SELECT path, stamp, files.digest, photo, files.width, files.height, searched
+        FROM files JOIN photos ON id = photo WHERE path > ? ORDER BY path LIMIT ?"""
+    rows: list[tuple] = []
+    while True:
+        with work.transaction() as sql:
+            some = sql.execute(query, (rows[-1][0] if rows else b"", _READ_AT_ONCE)).fetchall()
+        if not some:
+            return rows
+        rows += some
+
+
 def _refiled(sql: Connection, facts: FileFacts, content: Sequence[Any] | None) -> bool:
     """Whether a file is done with, as a copy of one that was scanned."""
     if not content or not sql.execute("SELECT 1 FROM photos WHERE id = ?", content[:1]).fetchone():
@@ -143,7 +170,7 @@ def _in_steps(results: Iterable[Item]) -> Iterator[list[Item]]:
     some, start = [], time.monotonic()
     for result in results:
         some.append(result)
-        if time.monotonic() - start > _SAVED_EVERY:
+        if time.monotonic() - start > _SAVED_EVERY or len(some) == _SAVED_AT_ONCE:
             yield some
             some, start = [], time.monotonic()
     if some:

@@ -1,55 +1,28 @@
-"""Keeping the stored looks and guesses up to date with new faces and decisions."""
+"""Keeping the stored looks and guesses up to date with new faces and decisions.
 
-from collections import defaultdict
+A step is planned with the file unlocked, and stored only if nobody has changed its faces meanwhile.
+"""
+
 from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
 
-from mien.batch import ALL_CORES, Batch
+from mien.batch import Batch
 from mien.gallery import people
 from mien.gallery.finding import AMONG, listed
-from mien.gallery.records import damage_explained
-from mien.matching.clustering import Bar
-from mien.matching.guessing import Collection, guesses, owned_rows, regroup
-from mien.matching.looks import kinship
-from mien.matching.scores import TemplateArrays
-from mien.pipeline.engine import Engine
+from mien.gallery.loading import USABLE, Loaded
+from mien.matching.guessing import guesses, owned_rows, regroup
 
-_AT_ONCE = 20_000  # new faces in one step, which other writers must wait for
-_USABLE = "problem IS NULL AND NOT aside"
+AT_ONCE = 20_000  # new faces in one step
 
 
-class Loaded(NamedTuple):
-    """The faces that can be judged, with what the file says of each."""
+class Plan(NamedTuple):
+    """`changes` has the look, the guess and the id of some faces. New looks count down from -1, the
+    largest first. `concerned` are the people whose guesses were made anew."""
 
-    collection: Collection
-    bar: Bar
-    ids: np.ndarray
-    guesses: np.ndarray
-    unsorted: np.ndarray
-
-
-def load(sql: Connection, engine: Engine, new: int = 0) -> Loaded | None:
-    """Those that have a look, and up to `new` that have none yet."""
-    columns = "id, photo, ifnull(look, 0), ifnull(person, 0), ifnull(guess, 0), unsorted, template"
-    query = f"SELECT {columns} FROM faces WHERE {_USABLE}"
-    rows = sql.execute(f"{query} AND +look IS NOT NULL").fetchall()
-    rows += sql.execute(f"{query} AND look IS NULL LIMIT ?", [new])
-    if not rows:
-        return None
-    *numbers, templates = zip(*rows, strict=True)
-    ids, photos, looks, confirmed, guessed, unsorted = np.array(numbers, np.int64)
-    with damage_explained():
-        faces = engine.model.calibration.completed(TemplateArrays.from_bytes(templates))
-    rejections, row_of = defaultdict(set), dict(zip(numbers[0], range(len(ids)), strict=True))
-    for face, person in sql.execute("SELECT face, person FROM rejections"):
-        if face in row_of:
-            rejections[row_of[face]].add(person)
-    calibration = engine.model.calibration
-    bar = Bar(calibration, engine.fmr, kinship(faces, photos, calibration))
-    collection = Collection(faces, photos, looks, confirmed, dict(rejections))
-    return Loaded(collection, bar, ids, guessed, (unsorted > 0) | (looks == 0))
+    changes: np.ndarray
+    concerned: np.ndarray
 
 
 def is_due(sql: Connection) -> bool:
@@ -60,22 +33,13 @@ def is_due(sql: Connection) -> bool:
     return all(sql.execute(query).fetchone() for query in wanted)
 
 
-def sort_some(sql: Connection, engine: Engine, batch: Batch = ALL_CORES) -> None:
-    """One step. Only the unsorted faces, and the looks and people that they touch, are worked
-    on."""
-    sql.execute(
-        f"""UPDATE faces SET unsorted = 0, look = NULL, guess = NULL WHERE unsorted
-            AND NOT ({_USABLE})"""
-    )
-    if not (loaded := load(sql, engine, _AT_ONCE)):
-        return
-    collection, bar, ids, old_guesses, unsorted = loaded
+def planned(loaded: Loaded, batch: Batch) -> Plan:
+    """Only the unsorted faces, and the looks and people that they touch, are worked on."""
+    collection, bar, ids, old_guesses, unsorted, _ = loaded
     looks, old_looks = collection.looks, collection.looks.copy()
     regroup(collection, unsorted, bar, batch)
     new, places, sizes = np.unique(looks[looks < 0], return_inverse=True, return_counts=True)
-    labels = np.empty(len(new), np.int64)
-    labels[np.lexsort((-new, -sizes))] = people.new_labels(sql, len(new))
-    looks[looks < 0] = labels[places]
+    looks[looks < 0] = -1 - np.lexsort((-new, -sizes)).argsort()[places]
 
     moved = unsorted | (looks != old_looks)
     touched = np.isin(looks, np.r_[looks[moved], old_looks[moved]])
@@ -83,15 +47,28 @@ def sort_some(sql: Connection, engine: Engine, batch: Batch = ALL_CORES) -> None
     guessed = np.where(np.isin(old_guesses, concerned), 0, old_guesses)
     for person, theirs in owned_rows(collection, concerned).items():
         guessed[guesses(collection, person, theirs, bar)] = person
+    return Plan(np.column_stack([looks, guessed, ids])[moved | (guessed != old_guesses)], concerned)
 
-    changed = np.column_stack([looks, guessed, ids])[moved | (guessed != old_guesses)]
+
+def store_plan(sql: Connection, plan: Plan) -> None:
+    changes = plan.changes.copy()
+    looks = changes[:, 0]
+    looks[looks < 0] = (
+        people.new_labels(sql, -int(looks.min(initial=0))).start - 1 - looks[looks < 0]
+    )
     query = "UPDATE faces SET look = ?, guess = nullif(?, 0), unsorted = 0 WHERE id = ?"
-    sql.executemany(query, changed.tolist())
+    sql.executemany(query, changes.tolist())
     # A face that cannot be judged may have been confirmed, and is the person in its photo.
     taken = (
         "SELECT 1 FROM faces other WHERE other.person = faces.guess AND other.photo = faces.photo"
     )
     sql.execute(
         f"UPDATE faces SET guess = NULL WHERE guess {AMONG} AND EXISTS ({taken})",
-        listed(concerned.tolist()),
+        listed(plan.concerned.tolist()),
     )
+
+
+def leave_unusable(sql: Connection) -> None:
+    """Faces that cannot be judged, or were set aside, are in no look."""
+    query = "UPDATE faces SET unsorted = 0, look = NULL, guess = NULL"
+    sql.execute(f"{query} WHERE unsorted AND NOT ({USABLE})")

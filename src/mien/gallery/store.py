@@ -31,9 +31,18 @@ _CAUSES = {
 class GalleryError(MienError):
     """A gallery's file cannot be used or changed."""
 
+    code = "gallery_failed"
+
 
 class UnknownPersonError(MienError):
     """The gallery has no such person or photo."""
+
+    code = "not_in_gallery"
+
+
+def revision_of(sql: sqlite3.Connection) -> int:
+    """It rises with every change, by any process."""
+    return int(sql.execute("SELECT revision FROM gallery").fetchone()[0])
 
 
 class Store:
@@ -75,7 +84,10 @@ class Store:
         with self._turn():
             self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
+                before = self._sql.total_changes
                 yield self._sql
+                if self._sql.total_changes > before:
+                    self._sql.execute("UPDATE gallery SET revision = revision + 1")
                 self._sql.commit()
             finally:
                 self._sql.rollback()

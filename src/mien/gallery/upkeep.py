@@ -7,10 +7,10 @@ from sqlite3 import Connection
 
 from mien.batch import Batch
 from mien.errors import MienError, ModelError
-from mien.gallery import decisions, index, records
+from mien.gallery import decisions, history, index, records
 from mien.gallery.finding import read_box
 from mien.gallery.people import named_people
-from mien.gallery.results import Health, Upgrade
+from mien.gallery.results import Flaw, Health, Upgrade
 from mien.gallery.store import GalleryError
 from mien.images import Picture
 from mien.matching.screening import CONTRADICTS, outliers
@@ -36,6 +36,7 @@ def check(sql: Connection, file: Path | None, engine: Engine) -> Health:
     damage = [text for (text,) in sql.execute("PRAGMA integrity_check") if text != "ok"]
     damage += [f"a row of {row[0]} has no owner" for row in sql.execute("PRAGMA foreign_key_check")]
     (model, model_name), warnings = records.model_of(sql), list(_file_warnings(sql, file))
+    flaws = []
     if model != engine.model.id:
         warnings.append(f"filled by the model {model_name} ({model}), not by the one in use")
     for (person,) in [*sql.execute("SELECT id FROM people ORDER BY name"), (None,)]:
@@ -46,20 +47,24 @@ def check(sql: Connection, file: Path | None, engine: Engine) -> Health:
                 if name and not problem:
                     sound[face] = template
             except MienError as error:
-                damage.append(f"photo {face} of {name or 'nobody'}: {error}")
+                flaws.append(Flaw(f"of {name or 'nobody'}: {error}", True, face))
         if len(sound) > 1 and model == engine.model.id:
             odd = outliers([], list(sound.values()), engine.model.calibration)
-            warnings += [f"photo {list(sound)[n]} of {name} {CONTRADICTS}" for n in odd]
+            flaws += [Flaw(f"of {name} {CONTRADICTS}", False, list(sound)[n]) for n in odd]
     for one, other in sql.execute(_NAMESAKES):
         warnings.append(f"{one} and {other} differ only in spelling; merge or rename one")
     for one, other in dict.fromkeys(sql.execute(_TWICE)):
         warnings.append(f"{one} and {other} have the same face of one photo; merge or remove one")
-    stored = () if damage else sql.execute("SELECT block, photos, vectors, traits FROM sketches")
+    is_damaged = damage or any(flaw.is_damage for flaw in flaws)
+    stored = (
+        () if is_damaged else sql.execute("SELECT block, photos, vectors, traits FROM sketches")
+    )
     for block, *packed in stored:
         if tuple(packed) != index.pack(sql, block):
             damage.append(f"block {block} of the search index does not match its templates")
     [(faces,)] = sql.execute("SELECT count(*) FROM faces")
-    return Health(model_name, len(named_people(sql)), faces, tuple(damage), tuple(warnings))
+    general = [Flaw(text, True) for text in damage] + [Flaw(text, False) for text in warnings]
+    return Health(model_name, len(named_people(sql)), faces, (*general, *flaws))
 
 
 def _file_warnings(sql: Connection, file: Path | None) -> Iterator[str]:
@@ -89,8 +94,11 @@ def prune(sql: Connection, under: Sequence[bytes]) -> list[str]:
     bare = "SELECT id FROM photos WHERE NOT EXISTS (SELECT 1 FROM files WHERE photo = photos.id)"
     query = f"""SELECT faces.id FROM faces JOIN photos ON photos.id = photo
         WHERE photo IN ({bare}) AND (searched OR person IS NULL)"""
-    decisions.erase(sql, [face for (face,) in sql.execute(query)])
+    if gone := [face for (face,) in sql.execute(query)]:
+        decisions.erase(sql, gone)
     sql.execute(f"DELETE FROM photos WHERE id IN ({bare}) AND id NOT IN (SELECT photo FROM faces)")
+    if missing:
+        sql.execute("UPDATE gallery SET unswept = unswept + 1")
     return [os.fsdecode(path) for path in missing]
 
 
@@ -128,5 +136,5 @@ def upgrade(sql: Connection, engine: Engine, drop: bool, batch: Batch) -> Upgrad
         done, last = done + len(rows), rows[-1][0]
     model = engine.model.id, os.fsencode(engine.model.name)
     sql.execute("UPDATE gallery SET model = ?, model_name = ?", model)
-    index.store_blocks(sql)
+    history.forget(sql)
     return Upgrade(engine.model.name, done, len(bare))

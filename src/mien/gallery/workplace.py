@@ -1,21 +1,26 @@
 """A gallery's file together with the engine that may work on it."""
 
 import logging
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from sqlite3 import Connection
 
 from mien.batch import ALL_CORES, Batch
 from mien.errors import ModelError
-from mien.gallery import index, records, sorting
+from mien.gallery import history, index, records, sorting
 from mien.gallery.filing import Filer
+from mien.gallery.loading import Loader
 from mien.gallery.store import GalleryError, Store
 from mien.pipeline.engine import Engine
+
+_log = logging.getLogger(__name__)
 
 
 class Workplace:
     """`engine` is the `given` one, or for the default, that of the shipped model which filled
-    it."""
+    it. With `sort_later`, changes call that instead of sorting before they return."""
 
     def __init__(self, store: Store, given: Engine) -> None:
         self.store, self.filer = store, Filer()
@@ -24,7 +29,9 @@ class Workplace:
         self.engine = given.for_model(model)
         self.has_its_model = self.engine.model.id == model
         self.index = index.Index(self.engine.model.calibration)
-        self._advised = self.engine is given
+        self.loader = Loader(self.transaction, self.engine)
+        self.sort_later: Callable[[], None] | None = None
+        self._advised, self._sorting = self.engine is given, threading.Lock()
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[Connection]:
@@ -42,26 +49,49 @@ class Workplace:
 
     @contextmanager
     def deciding(self, needs_model: bool = True) -> Iterator[Connection]:
-        """A transaction that ends by drawing the consequences, if this engine can. If not, they are
-        drawn by the next one that can."""
+        """A transaction, after which the consequences are drawn if this engine can. If not, or
+        after a kill, they are drawn by the next one that can."""
         can_sort = needs_model or self.has_its_model
-        with (
-            self.transaction(write=True) if can_sort else self.store.transaction(write=True) as sql
-        ):
+        with (self.transaction if can_sort else self.store.transaction)(write=True) as sql:
             yield sql
-            while can_sort and sorting.is_due(sql):
-                sorting.sort_some(sql, self.engine)
-            index.store_blocks(sql)
+        if can_sort:
+            self.settle()
+
+    def settle(self, batch: Batch = ALL_CORES) -> None:
+        """Sort, or have it done."""
+        if self.sort_later:
+            self.sort_later()
+        else:
+            self.sort(batch)
 
     def sort(self, batch: Batch = ALL_CORES) -> None:
-        """In steps, between which other processes get their turn."""
-        while True:
+        while not self.sort_step(batch):
+            pass
+
+    def sort_step(self, batch: Batch, at_once: int = sorting.AT_ONCE) -> bool:
+        """Sort up to so many new faces, or else mend the search index. Only storing
+        the result keeps others waiting. Returns whether all is done."""
+        with self._sorting:
             with self.transaction() as sql:
-                if not sorting.is_due(sql):
-                    return
-            with self.transaction(write=True) as sql:
-                sorting.sort_some(sql, self.engine, batch)
-                index.store_blocks(sql)
+                is_due, missing = sorting.is_due(sql), index.missing_blocks(sql)
+            if is_due:
+                self._sort_some(batch, at_once)
+                return False
+            for block in missing:
+                with self.transaction(write=True) as sql:
+                    index.store_blocks(sql, [block])
+            return True
+
+    def _sort_some(self, batch: Batch, at_once: int) -> None:
+        started, loaded = time.perf_counter(), self.loader.load(at_once)
+        plan = loaded and sorting.planned(loaded, batch)
+        with self.transaction(write=True) as sql, history.following(sql):
+            if loaded and plan and loaded.state.holds(sql):
+                sorting.store_plan(sql, plan)
+                _log.debug(
+                    "Sorted %d faces in %.2f s.", len(plan.changes), time.perf_counter() - started
+                )
+            sorting.leave_unusable(sql)
 
     def _advise_upgrade(self) -> None:
         """Once for each file. One that cannot be written is told once for each opening."""
@@ -71,7 +101,7 @@ class Workplace:
         with suppress(GalleryError), self.store.transaction() as sql:
             if records.was_advised(sql):
                 return
-        logging.getLogger("mien").warning(
+        _log.warning(
             "%s uses the model %s. The default one recognises people far more often: "
             "`mien gallery upgrade --gallery FILE` moves to it, and needs no photos.",
             self.store.path,

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from mien.images.decoding import File, FilePath
@@ -21,6 +22,10 @@ class Turn(NamedTuple):
     swap: bool = False
     flip_x: bool = False
     flip_y: bool = False
+
+    def applied(self, pixels: np.ndarray) -> np.ndarray:
+        pixels = pixels.swapaxes(0, 1) if self.swap else pixels
+        return pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 
 
 # For each of EXIF's orientations.

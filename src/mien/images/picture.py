@@ -6,10 +6,10 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -18,7 +18,7 @@ from mien.errors import PictureError, pages_note
 from mien.images.decoding import File, open_file
 from mien.images.formats.pillow import ImageReader
 from mien.images.formats.reader import Reader, check_size, decoding_errors
-from mien.images.orientation import TURNS, shown_orientation
+from mien.images.orientation import TURNS, Turn, shown_orientation
 from mien.images.pixels import from_array, shown
 from mien.images.sampling import halve, sample_grid, sample_patches
 
@@ -73,8 +73,7 @@ class Picture:
             self.taken, self.has_xmp = reader.taken, bool(reader.info.get("xmp"))
             comment = reader.info.get("comment")
             self.comment = comment if isinstance(comment, bytes) else b""
-            orientation = shown_orientation(self._source, reader)
-            self._turn = TURNS[1 if reader.is_turned else orientation]
+            self._turn = _turn_of(self._source, reader)
         self.width, self.height = reader.size[:: -1 if self._turn.swap else 1]
         self._views = {self.working_level: self._upright(pixels, 2**self.working_level)}
 
@@ -188,19 +187,39 @@ class Picture:
             return self._upright(self._decoded(reader, mode, 2**level), 2**level)
 
     def _decoded(self, reader: Reader, mode: str, scale: int) -> Image.Image:
-        with _huge_lock if math.prod(reader.size) > _HUGE else nullcontext():
+        with _one_huge_at_once(reader):
             image, done = reader.decode(mode, scale)
             if mode == "L" and done == 1 and scale > 1:
                 self._grey = image = shown(image, mode)
             return shown(image, mode, scale // done)
 
     def _upright(self, image: Image.Image, scale: int) -> View:
-        swap, flip_x, flip_y = self._turn
-        pixels = np.asarray(image).swapaxes(0, 1) if swap else np.asarray(image)
-        pixels = pixels[:: -1 if flip_y else 1, :: -1 if flip_x else 1]
+        (_, flip_x, flip_y), pixels = self._turn, self._turn.applied(np.asarray(image))
         # Reduction pads the last row and column, and a flip brings that padding to the front.
         padding = complex(flip_x * (-self.width % scale), flip_y * (-self.height % scale))
         return View(np.array(pixels, order="C"), scale, (scale - 1) * (0.5 + 0.5j) - padding)
+
+
+def upright_thumbnail(file: File, side: int) -> Image.Image:
+    """In RGB, with no side longer than `side`, and decoded no larger than that needs."""
+    with open_file(file) as reader:
+        scale = 2 ** max((max(reader.size) // side).bit_length() - 1, 0)
+        with _one_huge_at_once(reader):
+            image, done = reader.decode("RGB", scale)
+            image = shown(image, "RGB", scale // done)
+        turn = _turn_of(file, reader)
+    share = min(side / max(image.size), 1)  # `thumbnail` can round a thin picture to nothing
+    image = image.resize((math.ceil(image.width * share), math.ceil(image.height * share)))
+    return Image.fromarray(turn.applied(np.asarray(image)))
+
+
+def _one_huge_at_once(reader: Reader) -> AbstractContextManager[Any]:
+    return _huge_lock if math.prod(reader.size) > _HUGE else nullcontext()
+
+
+def _turn_of(source: File | Image.Image, reader: Reader) -> Turn:
+    orientation = shown_orientation(source, reader)
+    return TURNS[1 if reader.is_turned else orientation]
 
 
 def _is_pipe(source: File) -> TypeGuard[str | os.PathLike[str]]:

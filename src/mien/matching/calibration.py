@@ -65,6 +65,11 @@ class Calibration:
     def threshold(self, rate: float) -> float:
         return float(np.interp(-math.log(rate), -np.log(RATES), self.thresholds))
 
+    def rate_of(self, margin: float) -> float | None:
+        """The inverse of `threshold`, down to the lowest rate that was measured."""
+        rate = math.exp(np.interp(margin, self.thresholds, np.log(RATES)))
+        return max(rate, self.lowest_rate) if self.measured else None
+
     def accepted(self, rate: float) -> float:
         """The share of true pairs that reach the threshold for `rate`."""
         return float(np.interp(self.threshold(rate), self.true_scores, np.linspace(1, 0, 101)))

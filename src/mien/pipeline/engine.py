@@ -141,16 +141,20 @@ class Engine:
         cropped: bool = False,
         count: bool = True,
         keep: bool = False,
+        which: int = 0,
     ) -> MainFace:
-        """Without `count`, the search may stop at the main face. `keep` is for `explain`."""
+        """Without `count`, the search may stop at the main face. `keep` is for `explain`, and
+        `which` chooses another face by its place in `detect`'s list."""
         if template := self.stored(subject):
             return MainFace(template)
         picture = Picture.of(subject, bgr)  # type: ignore[arg-type]
         if not (faces := self._find(picture, boxes, cropped, main_only=not count)):
             raise NoFaceError(NO_FACE)
-        main = faces[0] if boxes is None else ranked(faces)[0]
+        if which >= len(faces):
+            raise NoFaceError(f"there is no face {which}")
+        main, among = (faces if boxes is None else ranked(faces))[which], 1 if which else len(faces)
         return MainFace(
-            self.model.template(main), len(faces), main if keep else None, picture.unread_pages
+            self.model.template(main), among, main if keep else None, picture.unread_pages
         )
 
     def for_model(self, model_id: str) -> "Engine":

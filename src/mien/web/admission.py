@@ -6,8 +6,8 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mien.web.answers import refusal
 from mien.web.guard import is_api
+from mien.web.refusals import refusal
 
 LARGEST_UPLOAD = 100 * 10**6  # bytes in one request
 ALL_UPLOADS = 10 * LARGEST_UPLOAD  # bytes in all that are in hand

@@ -1,104 +1,131 @@
-"""The endpoints that find and compare faces."""
+"""The routes that find faces, describe them, and sort them by person. They keep nothing."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, TypeVar
+import base64
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from fastapi import APIRouter
-from pydantic import Field
-from starlette.responses import Response
+from fastapi import File
+from pydantic import BaseModel, Field
 
-from mien.errors import NoFaceError, PictureError
+from mien.errors import MienError
 from mien.images import Picture
-from mien.pipeline.explain import explain as draw_explanation
+from mien.images.crops import crop_face
+from mien.pipeline.face import Face
 from mien.web import previews
-from mien.web.answers import Answer, for_photos
-from mien.web.endpoints import Call, Options, endpoint
-from mien.web.service import JsonObject
-from mien.web.uploads import Upload
+from mien.web.refusals import for_photos
+from mien.web.routing import Failure, Finding, FindingAll, OfPhoto, Photos, Place, Router
+from mien.web.service import JsonObject, Served, Service
+from mien.web.subjects import Sent, SentFace, pixels_of
 
-router = APIRouter(tags=["faces"])
-Found = TypeVar("Found")
-
-
-class Finding(Options):
-    cropped: Annotated[bool, Field(description="The picture is the face.")] = False
+router = Router("faces")
+MOST_FACES = 20_000
 
 
-class Comparing(Finding):
-    fmr: Annotated[
-        float | None, Field(description="The share of strangers that may be called the same.")
-    ] = None
+class DetectedFace(BaseModel):
+    box: Place
+    landmarks: list[list[float]] = Field(description="68 times x and y, in 300-W's order.")
+    quality: float
+    problem: str | None = Field(description="Why it cannot be judged.")
 
 
-@endpoint(router, "POST /api/detect", Finding, "some")
-async def detect(call: Call[Finding]) -> Response:
-    """Find faces and their 68 landmarks
-
-    Gives `path` and `faces`, each with `box`, `landmarks`, `quality` and `problem`. Several photos
-    give a list.
-    """
-    return for_photos(await call.service.each(call.photos, lambda one: _located(call, one)))
+class EmbeddedFace(BaseModel):
+    box: Place | None
+    template: str = Field(description="In Base64. It is accepted wherever a photo is.")
+    crop: str | None = Field(description="A small JPEG file, as a data URL.")
 
 
-@endpoint(router, "POST /api/preview", Finding, "some")
-async def preview(call: Call[Finding]) -> Response:
-    """Find faces, and get the photo in a form that a browser shows
-
-    As `/api/detect`, with `image`, an upright JPEG as a data URL, and `extent`, the box that it
-    covers in the faces' coordinates.
-    """
-
-    def work(picture: Picture) -> JsonObject:
-        return _located(call, picture) | previews.preview(picture)
-
-    return for_photos(await call.service.each(call.photos, work))
+class PreviewedFace(DetectedFace):
+    template: str
+    crop: str
 
 
-@endpoint(router, "POST /api/verify", Comparing, "pair")
-async def verify(call: Call[Comparing]) -> Response:
-    """Are two photos the same person?
-
-    Gives `a`, `b`, `verdict`, `score`, `threshold`, `probability` (null if the model is not
-    calibrated), and where they apply `reason` and `note`.
-    """
-    engine, options = call.service.engine, call.options
-
-    def work() -> JsonObject:
-        a, b = _both(call.photos, lambda one: engine.main_face(one, cropped=options.cropped))
-        return engine.compare(a, b, options.fmr).to_json()
-
-    names = {side: photo.name for side, photo in zip("ab", call.photos, strict=True)}
-    return Answer(names | await call.service.run(work))
+class SortedFace(BaseModel):
+    box: Place | None
+    group: str | None
+    problem: str | None
 
 
-@endpoint(router, "POST /api/explain", Comparing, "pair", gives="image/png")
-async def explain(call: Call[Comparing]) -> Response:
-    """Draw what speaks for and against
-
-    Gives the PNG file of `mien verify --explain`.
-    """
-    engine, options = call.service.engine, call.options
-
-    def work() -> bytes:
-        a, b = _both(call.photos, partial(engine.main_face, cropped=options.cropped, keep=True))
-        match = engine.compare(a, b, options.fmr)
-        return previews.encoded(draw_explanation(engine.model, a, b, match), "PNG")
-
-    return Response(await call.service.run(work), media_type="image/png")
+class Detected(OfPhoto):
+    faces: list[DetectedFace]
 
 
-def _located(call: Call[Finding], picture: Picture) -> JsonObject:
-    faces = call.service.engine.locate(picture, cropped=call.options.cropped)
-    return {"faces": [face.to_json() for face in faces]}
+class Embedded(OfPhoto):
+    faces: list[EmbeddedFace]
 
 
-def _both(photos: list[Upload], find: Callable[[Picture], Found]) -> list[Found]:
-    """An error says which photo it is about."""
-    found = []
-    for photo in photos:
-        try:
-            found.append(find(Picture(photo.read())))
-        except (PictureError, NoFaceError) as error:
-            raise type(error)(f"{photo.name}: {error}") from None
-    return found
+class Previewed(OfPhoto):
+    faces: list[PreviewedFace]
+    image: str = Field(description="The upright photo: a JPEG file, as a data URL.")
+    extent: Place = Field(description="The box that it covers, in the faces' coordinates.")
+
+
+class Sorted(OfPhoto):
+    faces: list[SortedFace]
+
+
+class Sorting(Finding):
+    photo: Photos = Field([])
+
+
+@router.json("POST /api/detect", Detected | list[Detected | Failure])
+async def detect(service: Served, form: Annotated[FindingAll, File()]) -> Any:
+    """Find faces and their 68 landmarks. Several photos give a list."""
+
+    def work(sent: Sent) -> JsonObject:
+        faces = service.engine.locate(pixels_of(sent), cropped=form.cropped)
+        return {"faces": [face.to_json() for face in faces]}
+
+    return for_photos(await service.each(form.photo, work))
+
+
+@router.json("POST /api/embed", Embedded | list[Embedded | Failure])
+async def embed(service: Served, form: Annotated[FindingAll, File()]) -> Any:
+    """Get a template for each face. Several photos give a list."""
+
+    def work(sent: Sent) -> JsonObject:
+        return {"faces": [_embedded(sent, face) for face in faces_of(service, sent, form.cropped)]}
+
+    return for_photos(await service.each(form.photo, work))
+
+
+@router.json("POST /api/preview", Previewed | list[Previewed | Failure])
+async def preview(service: Served, form: Annotated[FindingAll, File()]) -> Any:
+    """Get what `detect` and `embed` give, and the photo in a form that a browser shows."""
+
+    def work(sent: Sent) -> JsonObject:
+        found = service.engine.detect(picture := pixels_of(sent), cropped=form.cropped)
+        faces = [face.to_json() | _embedded(picture, face) for face in found]
+        return {"faces": faces} | previews.preview(picture)
+
+    return for_photos(await service.each(form.photo, work))
+
+
+@router.json("POST /api/group", list[Sorted | Failure])
+async def group(service: Served, form: Annotated[Sorting, File()]) -> Any:
+    """Sort the faces in photos by person."""
+    records = await service.each(
+        form.photo, lambda sent: {"faces": faces_of(service, sent, form.cropped)}
+    )
+    read = [record for record in records if "error" not in record]
+    if (total := sum(len(record["faces"]) for record in read)) > MOST_FACES:
+        raise MienError(f"{total:,} faces are more than {MOST_FACES:,}; use `mien group`")
+    templates = [[face.template for face in record["faces"]] for record in read]
+    grouping = await service.run(lambda: service.engine.group(templates))
+    for record, photo in zip(read, grouping.photos, strict=True):
+        record["faces"] = [
+            face.to_json() | {"box": given.box}
+            for given, face in zip(record["faces"], photo.faces, strict=True)
+        ]
+    return for_photos(records, always_list=True)
+
+
+def faces_of(service: Service, sent: Sent, cropped: bool) -> Sequence[Face | SentFace]:
+    return service.engine.detect(sent, cropped=cropped) if isinstance(sent, Picture) else sent
+
+
+def _embedded(sent: Sent, face: Face | SentFace) -> JsonObject:
+    crop = None
+    if isinstance(sent, Picture) and isinstance(face, Face):
+        crop = previews.data_url(crop_face(sent, face.box, face.turn)[0])
+    template = base64.b64encode(bytes(face.template)).decode()
+    return {"box": face.box, "template": template, "crop": crop}

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mien.web.answers import refusal
+from mien.web.refusals import refusal
 
 _HEADERS = {
     "Content-Security-Policy": (

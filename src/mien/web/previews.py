@@ -8,6 +8,7 @@ from typing import Any
 from PIL import Image
 
 from mien.images import Picture
+from mien.images.picture import upright_thumbnail
 
 _SIDE = 1200
 
@@ -31,3 +32,8 @@ def preview(picture: Picture) -> dict[str, Any]:
     scale = min(_SIDE / max(image.size), 1)  # `thumbnail` can round a thin picture to nothing
     image = image.resize((math.ceil(image.width * scale), math.ceil(image.height * scale)))
     return {"image": data_url(encoded(image, "JPEG")), "extent": extent}
+
+
+def reduced(path: str, side: int) -> bytes:
+    """A JPEG file of the upright photo, with no side longer than `side`."""
+    return encoded(upright_thumbnail(path, side), "JPEG")

@@ -34,7 +34,7 @@ def address(listener: socket.socket) -> str:
 
 
 def make_server(app: ASGIApp) -> uvicorn.Server:
-    """It logs no requests, since their queries hold people's names."""
+    """Uvicorn logs no requests, since their queries hold people's names."""
     config = uvicorn.Config(
         app,
         interface="asgi3",

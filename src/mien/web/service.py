@@ -3,28 +3,36 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from starlette.exceptions import HTTPException
+from fastapi import Depends
+from starlette.datastructures import UploadFile
+from starlette.requests import Request
 
-from mien.errors import PictureError, pages_note
+from mien.errors import MienError, NoFaceError, PictureError, pages_note
 from mien.gallery import Gallery
 from mien.images import Picture
 from mien.matching.template import Template
 from mien.pipeline.engine import Engine
-from mien.web.uploads import Upload
+from mien.web.keeper import Keeper
+from mien.web.subjects import Sent, content_of, templates_in
 
 Result = TypeVar("Result")
 JsonObject = dict[str, Any]
 _NOISE = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
 
 
-class Service:
-    """At most `jobs` photos are decoded at once, however many requests there are."""
+class NoGalleryError(MienError):
+    code = "no_gallery"
 
-    def __init__(self, engine: Engine, gallery: Gallery | None, jobs: int) -> None:
-        self.engine, self.jobs, self._gallery = engine, jobs, gallery
+
+class Service:
+    """At most `jobs` photos are decoded at once, however many requests there are. Handlers that
+    only ask the gallery are plain functions, which FastAPI runs on threads of its own."""
+
+    def __init__(self, engine: Engine, keeper: Keeper | None, jobs: int) -> None:
+        self.engine, self.jobs, self._keeper = engine, jobs, keeper
         self._threads = ThreadPoolExecutor(jobs)
         # Loads the model and its kernels now, so that the first request does not wait for them.
         engine.locate(_NOISE)
@@ -39,34 +47,49 @@ class Service:
 
     @property
     def has_gallery(self) -> bool:
-        return self._gallery is not None
+        return self._keeper is not None
+
+    @property
+    def keeper(self) -> Keeper:
+        if self._keeper is None:
+            raise NoGalleryError("there is no gallery: start mien serve with --gallery FILE")
+        return self._keeper
 
     @property
     def gallery(self) -> Gallery:
-        if self._gallery is None:
-            raise HTTPException(409, "there is no gallery: start mien serve with --gallery FILE")
-        return self._gallery
+        return self.keeper.gallery
+
+    def read(self, upload: UploadFile) -> Sent:
+        faces = templates_in(content := content_of(upload), self.specimen)
+        return Picture(content) if faces is None else faces
 
     async def run(self, work: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def each(
-        self, photos: Sequence[Upload], work: Callable[[Picture], JsonObject]
+        self, photos: Sequence[UploadFile], work: Callable[[Sent], JsonObject]
     ) -> list[JsonObject]:
         """Each photo's `path`, with the fields that `work` gives or with an `error`."""
 
-        async def attempt(photo: Upload) -> JsonObject:
-            return {"path": photo.name} | await self.run(lambda: _attempt(work, photo))
+        async def attempt(photo: UploadFile) -> JsonObject:
+            return {"path": photo.filename} | await self.run(lambda: self._attempt(work, photo))
 
         records: list[JsonObject] = []
         for start in range(0, len(photos), self.jobs):  # a few at a time: others get their turn
             records += await asyncio.gather(*map(attempt, photos[start : start + self.jobs]))
         return records
 
+    def _attempt(self, work: Callable[[Sent], JsonObject], photo: UploadFile) -> JsonObject:
+        try:
+            unread = sent.unread_pages if isinstance(sent := self.read(photo), Picture) else 0
+            return work(sent) | ({"note": pages_note(unread)} if unread else {})
+        except (PictureError, NoFaceError) as error:
+            return {"error": str(error), "code": error.code}
 
-def _attempt(work: Callable[[Picture], JsonObject], photo: Upload) -> JsonObject:
-    try:
-        unread = (picture := Picture(photo.read())).unread_pages
-        return work(picture) | ({"note": pages_note(unread)} if unread else {})
-    except PictureError as error:
-        return {"error": str(error)}
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]

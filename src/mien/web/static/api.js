@@ -1,11 +1,13 @@
-// Calling the server.
+// Calling the server. Every error has a `message` for people, and perhaps a `status` and a `code`.
 
-import { ask, h } from "./dom.js";
+import { ask, h, sentence } from "./dom.js";
 
 /** What /api/info said. */
 export const server = {};
 
 let asking = null; // one question for all the requests that wait for the token
+
+const problem = (message, fields) => Object.assign(new Error(message), fields);
 
 async function askForToken(wasWrong) {
   const field = h("input", {
@@ -18,50 +20,63 @@ async function askForToken(wasWrong) {
   return token;
 }
 
-/** The response, after asking for the token and waiting out a full queue. */
-export async function send(url, options = {}) {
+/** The response, after waiting out a full queue and, unless it is `unasked` for, asking for the token. */
+export async function send(url, { unasked, ...options } = {}) {
   for (let attempt = 0; ; attempt++) {
     const token = sessionStorage.getItem("token");
     const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
     const response = await fetch(url, { ...options, headers }).catch(() => {
-      throw new Error("The server does not answer, or the file cannot be read.");
+      const file = options.body instanceof FormData && [...options.body.values()].some((part) => part.name);
+      throw problem(`The server does not answer${file ? ", or the file cannot be read" : ""}. Is mien serve still running?`);
     });
-    if (response.status === 401 && (await (asking ??= askForToken(Boolean(token))))) continue;
-    if (response.status !== 503 || attempt >= 10) return response;
+    if (response.status === 401 && !unasked && (await (asking ??= askForToken(Boolean(token))))) continue;
+    if (response.status !== 503 || !response.headers.has("Retry-After") || attempt >= 10) return response;
     await new Promise((resume) => setTimeout(resume, 1000));
   }
 }
 
-async function read(response) {
-  if (response.headers.get("Content-Type")?.startsWith("image/")) return response.blob();
-  const answer = await response.json();
-  if (response.ok) return answer;
-  throw Object.assign(new Error(answer.error), { status: response.status, photos: answer.photos });
+/** The response itself if it is the server's, and good. */
+export async function checked(response) {
+  const { ok, status, headers } = response;
+  const kind = headers.get("Content-Type") ?? "";
+  if (ok && !kind.startsWith("text/")) return response;
+  if (status === 401) throw problem("This server needs its token.", { status });
+  const answer = await response.json().catch(() => null);
+  if (typeof answer?.error !== "string") {
+    const cause = { 413: "the upload is too large for it", 502: "it cannot reach mien", 504: "mien took too long" };
+    throw problem(`A proxy answered instead of mien, with status ${status}: ${cause[status] ?? "it may want you to sign in"}.`);
+  }
+  const text = answer.path || answer.photos || /^\S+: /.test(answer.error) ? answer.error : sentence(answer.error);
+  throw problem(text, { status, code: answer.code, photos: answer.photos });
 }
 
-export const get = (path, query = {}) =>
-  send(`/api/${path}?${new URLSearchParams(query)}`).then(read);
+async function read(response) {
+  const isJson = (await checked(response)).headers.get("Content-Type") === "application/json";
+  return (isJson ? response.json() : response.blob()).catch(() => {
+    throw problem("The server's answer was cut off.");
+  });
+}
 
-export const post = (path, value) =>
+export const get = (path, query = {}, options = {}) =>
+  send(`/api/${path}?${new URLSearchParams(query)}`, options).then(read);
+
+export const post = (path, value = {}, options = {}) =>
   send(`/api/${path}`, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(value),
+    method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value), ...options,
   }).then(read);
 
-export async function upload(path, files, fields = {}) {
+/** Send `files` as a form. One that came in a folder goes by its `path`. */
+export async function upload(route, files, fields = {}) {
   if (files.reduce((sum, file) => sum + file.size, 0) > server.largest_upload) {
-    const cause = `too large: the limit is ${server.largest_upload / 1e6} MB`;
-    throw Object.assign(new Error(cause), { status: 413 });
+    throw problem(`too large: the limit is ${server.largest_upload / 1e6} MB`, { status: 413 });
   }
   const body = new FormData();
-  for (const file of files) body.append("photo", file);
+  for (const file of files) body.append("photo", file, file.path ?? file.name);
   for (const [name, value] of Object.entries(fields)) body.append(name, value);
-  return read(await send(`/api/${path}`, { method: "POST", body }));
+  return read(await send(`/api/${route}`, { method: "POST", body }));
 }
 
-/** An image of a blob, which is let go once it is shown. */
-export function image(blob, alt) {
-  const src = URL.createObjectURL(blob);
-  return h("img", { src, alt, onload: () => URL.revokeObjectURL(src) });
-}
+/** A file as the server decodes it, with its faces and their templates. An error names the file. */
+export const preview = (file) => upload("preview", [file]).catch((error) => {
+  throw Object.assign(error, { message: `${file.name}: ${error.message}` });
+});

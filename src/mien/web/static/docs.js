@@ -1,37 +1,53 @@
-// The OpenAPI document as a page, with a form to try each endpoint.
+// The OpenAPI document as a page, with a form to try each route.
 
-import { image, send } from "./api.js";
+import { send } from "./api.js";
 import { h, outlet } from "./dom.js";
+
+const { info, paths, components } = await (await fetch("/openapi.json")).json();
 
 const prose = (text = "") =>
   text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+const resolved = (schema) => components.schemas[schema.$ref?.split("/").pop()] ?? schema;
+const isFile = (schema) => (schema.items ?? schema).format === "binary" || (schema.items ?? schema).contentMediaType === "application/octet-stream";
 
 function fieldsOf({ parameters = [], requestBody }) {
-  const form = requestBody?.content["multipart/form-data"].schema;
-  if (!form) return parameters;
-  return Object.entries(form.properties).map(([name, schema]) =>
-    ({ name, schema, required: form.required.includes(name) }));
+  const [body] = Object.values(requestBody?.content ?? {}).map(({ schema }) => resolved(schema));
+  const fields = Object.entries(body?.properties ?? {}).map(([name, schema]) =>
+    ({ name, schema, required: body.required?.includes(name) }));
+  return [...parameters, ...fields];
 }
 
 function control({ name, schema, required }) {
-  const isFile = (schema.items ?? schema).format === "binary";
-  const type = isFile ? "file" : schema.type === "boolean" ? "checkbox" : "text";
+  const type = isFile(schema) ? "file" : schema.type === "boolean" ? "checkbox" : "text";
   return h("label", { class: "field" },
-    h("span", {}, h("code", {}, name), required ? " (required) " : " ",
-      h("span", { class: "quiet" }, schema.description)),
-    h("input", { name, type, required, multiple: schema.type === "array" }));
+    h("span", {}, h("code", {}, name), required ? " (required) " : " ", h("span", { class: "quiet" }, prose(schema.description))),
+    h("input", {
+      name, type, required: required && type !== "checkbox", checked: schema.default === true, multiple: schema.type === "array",
+      placeholder: schema.type === "array" && "[1, 2]",
+    }));
 }
 
-async function attempt(method, path, form) {
-  const body = new FormData(form);
-  for (const [name, value] of [...body]) if (value === "") body.delete(name);
-  const response = await (method === "GET"
-    ? send(`${path}?${new URLSearchParams(body)}`)
-    : send(path, { method, body }));
-  if (response.headers.get("Content-Type").startsWith("image/")) {
-    return image(await response.blob(), "The answer");
+function request(method, path, operation, form) {
+  const given = new FormData();
+  for (const { name, in: place } of fieldsOf(operation)) {
+    const { value, files, checked, type } = form.elements[name];
+    if (place === "path") path = path.replace(`{${name}}`, encodeURIComponent(value));
+    else if (files) for (const file of files) given.append(name, file);
+    else if (type === "checkbox") given.append(name, checked);
+    else if (value) given.append(name, value);
   }
-  return h("pre", { tabindex: 0 }, `${response.status}\n${await response.text()}`);
+  if (method === "GET") return [`${path}?${new URLSearchParams(given)}`];
+  if (!operation.requestBody?.content["application/json"]) return [path, { method, body: given }];
+  const isList = (name) => fieldsOf(operation).some((field) => field.name === name && field.schema.type === "array");
+  const fields = [...given].map(([name, value]) => [name, isList(name) ? JSON.parse(value) : value]);
+  return [path, { method, body: JSON.stringify(Object.fromEntries(fields)), headers: { "Content-Type": "application/json" } }];
+}
+
+async function shown(response) {
+  const kind = response.headers.get("Content-Type") ?? "";
+  if (/json|text/.test(kind)) return h("pre", { tabindex: 0 }, `${response.status}\n${await response.text()}`);
+  const url = URL.createObjectURL(await response.blob());
+  return kind.startsWith("image/") ? h("img", { src: url, alt: "The answer" }) : h("a", { href: url, download: "answer" }, "Save the answer");
 }
 
 function section(path, method, operation) {
@@ -39,18 +55,16 @@ function section(path, method, operation) {
   const show = outlet(answer);
   const onsubmit = (event) => {
     event.preventDefault();
-    show("Waiting", () => attempt(method, path, event.target));
+    show("Waiting", async () => shown(await send(...request(method, path, operation, event.target))));
   };
   return h("details", { class: "card endpoint" },
-    h("summary", {}, h("code", {}, `${method} ${path}`), " ", operation.summary),
+    h("summary", {}, h("code", {}, `${method} ${path}`), " ", prose(operation.description)),
     h("form", { class: "stack", onsubmit },
-      h("p", {}, prose(operation.description)),
       fieldsOf(operation).map(control),
       h("div", {}, h("button", { class: "primary" }, "Send")),
       answer));
 }
 
-const { info, paths } = await (await fetch("/openapi.json")).json();
 document.querySelector("main").append(
   h("p", { class: "lead" }, prose(info.description)),
   ...Object.entries(paths).flatMap(([path, methods]) =>

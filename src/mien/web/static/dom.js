@@ -3,7 +3,7 @@
 export const byId = (id) => document.getElementById(id);
 
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(2).filter(Boolean));
+  node.replaceChildren(...children.flat(3).filter(Boolean));
   return node;
 }
 
@@ -27,70 +27,68 @@ export const button = (text, onclick, attributes = {}) =>
 export const count = (number, noun, plural = `${noun}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}`;
 export const notice = (kind, ...children) => h("div", { class: `notice ${kind}` }, ...children);
 export const busy = (text) => h("p", { class: "busy" }, text);
+export const quiet = (...children) => h("p", { class: "quiet" }, ...children);
 export const list = (items) => items.length > 0 && h("ul", {}, items.map((i) => h("li", {}, i)));
-export const causes = (records) => list(records.map((r) => [h("bdi", {}, r.path), `: ${r.error}`]));
+export const aboutFile = (path, text) => [h("bdi", {}, path), `: ${text}`];
+
+/** A cause, and a way to try again unless it lies in what was sent. */
+export function failure(error, retry) {
+  const isLasting = error.status === 422 || error.status === 413;
+  return notice("bad", h("span", {}, error.message),
+    retry && !isLasting && button(error.status === 401 ? "Enter the token" : "Try again", retry));
+}
 
 /** Returns `show(waiting, work)`, which fills `node` with what `work` gives, or with its error.
  * Of overlapping calls the last one counts, so that a slow answer never replaces a newer one. */
 export function outlet(node) {
   let latest = 0;
-  return async (waiting, work = () => null) => {
+  return async function show(waiting, work = () => null) {
     const turn = ++latest;
     const isLatest = () => turn === latest;
     fill(node, waiting && busy(waiting));
-    let content;
     try {
-      content = await work(isLatest);
+      const content = await work(isLatest);
+      if (isLatest()) fill(node, content);
     } catch (error) {
-      content = notice("bad", error.message);
+      if (isLatest()) fill(node, failure(error, () => show(waiting, work))).scrollIntoView({ block: "nearest" });
     }
-    if (isLatest()) fill(node, content);
   };
 }
 
-/** A modal question. Gives the value of `field` (or true without one), or null if cancelled. */
+/** Whether a key press is meant for a text field or a dialog, and so is no shortcut. */
+export const isTyping = ({ target }) =>
+  Boolean(document.querySelector("dialog[open]"))
+  || target.matches("input:not([type=checkbox], [type=radio], [type=file]), select, textarea");
+
+/** Show a modal form. Gives what `answer` returns when it is submitted, or null if it is cancelled.
+ * It stays open while `answer` returns undefined. */
+export function modal(title, content, submit, answer) {
+  const dialog = h("dialog", { "aria-label": title });
+  return new Promise((resolve) => {
+    const end = (result) => {
+      dialog.close();
+      dialog.remove();
+      resolve(result);
+    };
+    const onsubmit = (event) => {
+      event.preventDefault();
+      const result = answer();
+      if (result !== undefined) end(result);
+    };
+    dialog.addEventListener("close", () => end(null));
+    dialog.append(h("form", { class: "stack", onsubmit },
+      h("h3", {}, title), content,
+      h("div", { class: "actions end" }, button("Cancel", () => end(null)), submit)));
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+}
+
+/** A question. Gives the value of `field` (or true without one), or null if it is cancelled. */
 export function ask(question, action, { detail, field, danger } = {}) {
-  const dialog = h("dialog", { "aria-label": question });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    dialog.close("yes");
-  };
-  dialog.append(h("form", { class: "stack", onsubmit },
-    h("h3", {}, question),
-    detail && h("p", {}, detail),
-    field,
-    h("div", { class: "actions end" },
-      button("Cancel", () => dialog.close()),
-      h("button", { class: danger ? "primary danger" : "primary" }, action))));
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => {
-    dialog.remove();
-    resolve(dialog.returnValue === "yes" ? (field?.value ?? true) : null);
-  }));
-}
-
-/** A place to drop photos on, or to choose them from by pointer or keyboard. */
-export function dropZone(title, onFiles) {
-  const take = (files) => files.length && onFiles(files);
-  const onchange = ({ target }) => {
-    take([...target.files]);
-    target.value = "";
-  };
-  const accept = "image/*,.heic,.heif,.avif,.pgm,.jxl,.dng,.nef,.cr2,.cr3,.arw,.raf,.rw2,.orf,.pef";
-  const zone = h("label", {
-    class: "drop",
-    ondragover: () => zone.classList.add("over"),
-    ondragleave: () => zone.classList.remove("over"),
-    ondrop: ({ dataTransfer }) => {
-      zone.classList.remove("over");
-      take([...dataTransfer.files]);
-    },
-  },
-  h("input", { type: "file", class: "unseen", multiple: true, accept, "aria-label": title, onchange }),
-  h("span", { class: "prompt" }, h("strong", {}, title), h("span", {}, "Drop here, or choose")));
-  return zone;
+  const submit = h("button", { class: danger ? "primary danger" : "primary", autofocus: !field && !danger }, action);
+  return modal(question, [detail && h("p", {}, detail), field], submit, () => field?.value ?? true);
 }
