@@ -2,8 +2,8 @@
 
 python benchmarks/library.py DATA/lfw
 
-The large library is made up: links to a few photos, and random templates of 5,000 people under the conditions
-of real faces. Only the new photos are real.
+The large library is made up: links to a few photos, and random templates of 5,000 people under the
+conditions of real faces. Only the new photos are real.
 """
 
 import os

@@ -64,7 +64,7 @@ def one_round(page: Page, url: str, number: int, times: Times) -> None:
     name = f"Largest {number}"
     page.locator(".tile button.name").first.click()
     page.keyboard.type(name)
-    page.get_by_role("option").wait_for()
+    page.wait_for_selector("#choice-0")
     correction("naming a large group", "Enter", f"document.querySelector('[title=\"{name}\"]')")
 
     conditions = {"the largest person": "document.querySelector('.shot')", "with photos": _PICTURES}
@@ -100,7 +100,9 @@ def main(lfw: Path, count: int = 100_000, screens: int = 400) -> None:
         file = Path(name, "big.db")
         fill(Path(name, "made up"), file, find_pictures([lfw])[::40], count)
         name_people(file, count // 20)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            bypass_csp=True
+        )
         page.add_init_script(_WATCH)
         command = [sys.executable, "-m", "mien", "serve", lfw, "--gallery", file, "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
