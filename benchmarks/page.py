@@ -1,11 +1,13 @@
 """Time the page in Chromium, on a gallery of 100,000 faces and 5,000 named people.
 
+pip install websockets
 python benchmarks/page.py DATA/lfw
 
 The gallery is that of library.py. Everything is timed while the server scans the given photos, and
 again afterwards. A time runs from the user's key or click to the frame that shows its effect.
 """
 
+import json
 import shutil
 import subprocess
 import sys
@@ -15,11 +17,13 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
 import numpy as np
 import psutil
 import typer
 from library import fill
 from playwright.sync_api import Page, sync_playwright
+from websockets.sync.client import connect
 
 import mien
 from mien.cli.output import say_table
@@ -78,20 +82,35 @@ def one_round(page: Page, url: str, number: int, times: Times) -> None:
     timed(page, lambda: page.keyboard.press("Control+z"), conditions, times)
 
 
-def scrolled(page: Page, url: str, screens: int) -> list[float]:
-    """The tab's megabytes at five points on the way through all photos."""
-    page.goto(f"{url}/#photos")
-    page.wait_for_selector(".shot")
-    sizes = []
-    for screen in range(screens):
-        page.evaluate("scrollBy(0, innerHeight)")
-        page.wait_for_function(_PICTURES)
-        if (screen + 1) % (screens // 5) == 0:
-            page.request_gc()
-            tabs = [
-                p for p in psutil.Process().children(True) if "type=renderer" in str(p.cmdline())
-            ]
-            sizes.append(max(tab.memory_info().rss for tab in tabs) / 1e6)
+def scrolled(profile: Path, url: str, screens: int) -> list[float]:
+    """The tab's megabytes at five points on the way through all photos. Playwright makes a tab keep
+    every answer that it gets, so this one is driven without it."""
+    options = (
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        "--window-size=1280,860",
+    )
+    command = ["chromium", *options, f"--user-data-dir={profile}", "--remote-debugging-port=0"]
+    with subprocess.Popen([*command, f"{url}/#photos"], stderr=subprocess.DEVNULL) as browser:
+        time.sleep(5)
+        port = (profile / "DevToolsActivePort").read_text().split()[0]
+        targets = httpx.get(f"http://127.0.0.1:{port}/json", trust_env=False).json()
+        (target,) = (one for one in targets if one["url"].startswith(url))
+        script = f"""(async () => {{ for (let screen = 0; screen < {screens // 5}; screen++) {{
+            scrollBy(0, innerHeight);
+            do await new Promise((resume) => setTimeout(resume, 40));
+            while (!{_PICTURES}) }} }})()"""
+        scroll = {"expression": script, "awaitPromise": True}
+        sizes = []
+        with connect(target["webSocketDebuggerUrl"], proxy=None) as tab:
+            for _ in range(5):
+                tab.send(json.dumps({"id": 1, "method": "Runtime.evaluate", "params": scroll}))
+                tab.recv()
+                parts = psutil.Process(browser.pid).children(True)
+                tabs = [part for part in parts if "type=renderer" in str(part.cmdline())]
+                sizes.append(max(tab.memory_info().rss for tab in tabs) / 1e6)
+        browser.terminate()
     return sizes
 
 
@@ -115,7 +134,7 @@ def main(lfw: Path, count: int = 100_000, screens: int = 400) -> None:
                 for _ in range(10):
                     time.sleep(1)
                     one_round(page, url, number := number + 1, idle)
-                sizes = scrolled(page, url, screens)
+                sizes = scrolled(Path(name, "profile"), url, screens)
             finally:
                 server.terminate()
     rows = [

@@ -112,3 +112,28 @@ def people(tmp_path_factory, collins, hopper):
             image = Image.fromarray(pixels.astype(np.uint8)).rotate(rng.uniform(-8, 8))
             image.save(folder / f"person {person}" / f"{photo}.jpg", quality=90)
     return folder
+
+
+@pytest.fixture(scope="session")
+def portrait(collins, hopper):
+    """`portrait("c3")` is Collins tilted by three steps; "h" is Hopper, and "b" both."""
+    heads = {"c": collins.crop((110, 10, 340, 240)), "h": hopper.resize((230, 270))}
+
+    def made(name):
+        if name[0] != "b":
+            return heads[name[0]].rotate(3 * int(name[1:]), Image.Resampling.BICUBIC)
+        both = Image.new("RGB", (460, 270))
+        both.paste(made(f"c{name[1:]}"))
+        both.paste(made(f"h{name[1:]}"), (230, 0))
+        return both
+
+    return made
+
+
+@pytest.fixture
+def album(tmp_path, portrait):
+    """A folder with c1.jpg to c3.jpg, h1.jpg, h2.jpg and b4.jpg."""
+    (folder := tmp_path / "album").mkdir()
+    for name in ("c1", "c2", "c3", "h1", "h2", "b4"):
+        portrait(name).save(folder / f"{name}.jpg", quality=90)
+    return folder

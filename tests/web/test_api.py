@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import logging
 import signal
 import subprocess
 import sys
@@ -32,7 +33,9 @@ def test_answers_are_the_command_lines(client, cli, awkward, tmp_path, monkeypat
     ]:
         answer = client.post(f"/api/{command}", files=files(awkward, *chosen), data=fields).json()
         expected = cli(command, *chosen, *options, "--json").records
-        assert (answer if isinstance(answer, list) else [answer]) == expected, command
+        records = answer if isinstance(answer, list) else [answer]
+        assert all(record.pop("code") for record in records if "error" in record)
+        assert records == expected, command
     listed = cli("gallery", "list", "--gallery", gallery, "--json").records
     assert client.get("/api/gallery").json() == listed
 
@@ -59,7 +62,7 @@ def test_bad_input_is_refused_with_its_cause(client, photos):
         ("detect", {"content": good[:3000]}, "cut off"),
         ("detect", {"content": b"P5 30000 30000 255 "}, "250 megapixels"),
         ("detect", {"content": path}, "not a picture"),
-        ("detect", {"json": {"path": path}}, "not a picture"),
+        ("detect", {"json": {"path": path}}, "paths and URLs are not read"),
         ("detect", {"files": {"path": (None, path)}}, "paths and URLs are not read"),
         ("detect", {"content": b"nonsense", "headers": form}, "multipart"),
         ("detect?cropped=perhaps", {"content": good}, "cropped"),
@@ -73,10 +76,10 @@ def test_bad_input_is_refused_with_its_cause(client, photos):
         ("enroll", {"content": good}, "name"),
         ("enroll?name=%20", {"content": good}, "not empty"),
         ("enroll?name=A", {"files": files(photos, "coffee.jpg")}, "no face"),
-        ("enroll?name=A", {"content": bytes(mien.embed(good))}, "not a picture"),
+        ("detect", {"content": bytes(mien.embed(good))}, "no pixels"),
         ("enroll?name=A&boxes=[]", {"content": good}, "an entry for each"),
         ("enroll?name=A&boxes=[[9000,0,50,50]]", {"content": good}, "outside"),
-        ("group", {"json": {"paths": [path]}}, "array"),
+        ("group", {"json": {"paths": [path]}}, "paths"),
         ("group", {"json": [{"faces": [{"template": path}]}]}, "template"),
         ("gallery/remove", {"json": ["A"]}, "JSON object"),
         ("gallery/remove", {"json": {"name": "A"}}, "nobody named"),
@@ -84,6 +87,13 @@ def test_bad_input_is_refused_with_its_cause(client, photos):
     ]:
         answer = client.post(f"/api/{route}", **request)
         assert 400 <= answer.status_code < 500 and cause in answer.json()["error"], (route, cause)
+        assert answer.json()["code"] in (
+            "bad_input",
+            "bad_picture",
+            "bad_request",
+            "no_face",
+            "not_in_gallery",
+        )
     assert client.get("/api/gallery").json() == []
 
 
@@ -121,7 +131,49 @@ def test_templates_are_grouped_as_their_photos_are(client, awkward):
         embedded[0]["faces"][0]["template"] = base64.b64encode(
             bytes(replace(template, **odd))
         ).decode()
-        assert client.post("/api/group", json=embedded).is_client_error
+        answer = client.post("/api/group", json=embedded)
+        refusal = answer.json() if answer.is_client_error else answer.json()[0]
+        assert refusal["code"] == ("wrong_model" if "model" in odd else "bad_picture")
+
+
+def test_a_template_is_taken_wherever_a_photo_is(client, photos):
+    a, b = (
+        client.post("/api/embed", files=files(photos, name)).json()
+        for name in ("collins.jpg", "collins2.png")
+    )
+    text = a["faces"][0]["template"]
+    by_photos = client.post(
+        "/api/verify", files=files(photos, "collins.jpg", "collins2.png")
+    ).json()
+    for request in (
+        {"json": {"a": a, "b": b}},
+        {"data": {"a": text}, "files": files(photos, "collins2.png", field="b")},
+        {"files": {"a": base64.b64decode(text), "b": json.dumps(b)}},
+    ):
+        assert client.post("/api/verify", **request).json()["score"] == by_photos["score"]
+    assert client.post("/api/enroll?name=Eileen", content=text).json()[0]["added"]
+    (face,) = client.post("/api/identify", json=b).json()["faces"]
+    assert (face["name"], face["box"]) == ("Eileen", b["faces"][0]["box"])
+
+
+def test_a_verdict_gives_its_own_rate_or_says_what_to_try(client, photos, hopper):
+    hopper.resize((40, 47)).save(photos / "tiny.png")
+
+    def verify(*names):
+        return client.post("/api/verify", files=files(photos, *names)).json()
+
+    same, other = verify("collins.jpg", "collins2.png"), verify("collins.jpg", "hopper.jpg")
+    assert same["stranger_rate"] < 0.001 < other["stranger_rate"]
+    unjudged = verify("hopper.jpg", "tiny.png")
+    assert unjudged["problems"] == [None, "too small"] and unjudged["stranger_rate"] is None
+    assert unjudged["verdict"] == "unsure" and unjudged["advice"]
+
+
+def test_any_face_of_a_photo_can_be_compared(client, awkward):
+    pair = files(awkward, "both.jpg", "hopper.jpg")
+    answers = [client.post(f"/api/verify?face_a={n}", files=pair).json() for n in range(3)]
+    assert {answer["verdict"] == "same" for answer in answers[:2]} == {True, False}
+    assert answers[2]["code"] == "no_face"
 
 
 def test_a_preview_is_upright_and_lies_under_its_landmarks(client, collins):
@@ -141,11 +193,32 @@ def test_without_a_gallery_the_answer_says_how_to_get_one(serve):
     assert answer.status_code == 409 and "--gallery" in answer.json()["error"]
 
 
-def test_the_openapi_document_describes_uploads_and_the_token(serve):
+def test_the_openapi_document_describes_every_answer_and_the_token(serve):
     document = serve(token="secret").get("/openapi.json").json()
     body = document["paths"]["/api/verify"]["post"]["requestBody"]["content"]
-    assert list(body["multipart/form-data"]["schema"]["properties"]) == ["a", "b", "cropped", "fmr"]
-    assert document["security"] and "#/$defs" not in json.dumps(document)
+    name = body["multipart/form-data"]["schema"]["$ref"].rpartition("/")[2]
+    assert {"a", "b", "cropped", "fmr"} < set(document["components"]["schemas"][name]["properties"])
+    for path, methods in document["paths"].items():
+        (operation,) = methods.values()
+        (answer,) = operation["responses"]["200"]["content"].values()
+        shape = answer["schema"].get("items", answer["schema"])
+        assert {"$ref", "anyOf", "format"} & set(shape) or shape["type"] == "string", path
+        assert operation["security"] and "4XX" in operation["responses"], path
+
+
+def test_the_log_holds_no_name_and_no_file(client, photos, caplog, monkeypatch):
+    def failing(*_):
+        raise KeyError(name)
+
+    name = "Eileen"
+    with caplog.at_level(logging.DEBUG, "mien"):
+        client.post("/api/enroll", params={"name": name}, files=files(photos, "collins.jpg"))
+        client.get(f"/api/{name}")
+        monkeypatch.setattr(mien.Gallery, "photos", failing)
+        assert client.get("/api/gallery", params={"name": name}).json()["code"] == "server_failed"
+    ours = " ".join(one.getMessage() for one in caplog.records if one.name.startswith("mien"))
+    assert "POST /api/enroll 200" in ours and "KeyError" in ours
+    assert name not in ours and "collins" not in ours
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")

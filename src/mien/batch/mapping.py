@@ -28,13 +28,15 @@ class Batch:
     shown by `progress`.
 
     Threads share one model and start at once, but a small photo is many short kernels, between
-    which they queue for the GIL. With `processes`, many inputs go to worker processes instead.
+    which they queue for the GIL. With `processes`, many inputs go to worker processes instead,
+    which leave the cores to anything else that wants them if the work is in the `background`.
     """
 
     jobs: int | None = None
     progress: Progress = _silent
     scheduler: str | None = None
     processes: bool = False
+    background: bool = False
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], task: str
@@ -78,7 +80,8 @@ class Batch:
         elif self.leaves_process(len(items)):
             yield function(items[0])  # compiles the kernels once, and not in every process
             items = items[1:]
-            opening = on_processes(min(self._jobs, 2 * len(items) // _MANY + 1), function)
+            workers = min(self._jobs, 2 * len(items) // _MANY + 1)
+            opening = on_processes(workers, function, self.background)
         elif len(items) <= 2:  # counting cores imports loky, which would slow `mien verify A B`
             opening = on_threads(self.jobs or 2, function)
         else:

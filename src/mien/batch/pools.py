@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 _MOST_ON_WINDOWS = 61  # it waits for 63 handles at most, and the pool needs two itself
+_NICENESS = 15
 # The workers already fill the cores.
 _ONE_BLAS_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -53,7 +54,7 @@ def on_threads(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
 
 
 @contextmanager
-def on_processes(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
+def on_processes(jobs: int, function: Callable[[Any], Any], background: bool) -> Iterator[Pool]:
     """The function, with the model that it holds, travels to each worker once.
 
     Workers watch two pipes that carry nothing. This process closes one when it wants no more
@@ -67,7 +68,7 @@ def on_processes(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
     if sys.platform == "win32":
         jobs = min(jobs, _MOST_ON_WINDOWS)
     (unwanted, wanted), (orphaned, alive) = Pipe(duplex=False), Pipe(duplex=False)
-    shipped = cloudpickle.dumps(function), unwanted, orphaned
+    shipped = cloudpickle.dumps(function), unwanted, orphaned, background
     env = _ONE_BLAS_THREAD | _NO_RESTARTS
     pool = ProcessPoolExecutor(jobs, initializer=_start, initargs=shipped, env=env)
     try:
@@ -77,7 +78,9 @@ def on_processes(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
         raise MienError("a worker process died; it may lack memory, so try fewer --jobs") from None
 
 
-def _start(function: bytes, unwanted: "Connection", orphaned: "Connection") -> None:
+def _start(
+    function: bytes, unwanted: "Connection", orphaned: "Connection", background: bool
+) -> None:
     """Ctrl+C is the parent's to handle, and a worker must not outlive it."""
 
     def follow() -> None:
@@ -87,6 +90,8 @@ def _start(function: bytes, unwanted: "Connection", orphaned: "Connection") -> N
 
     global _function, _unwanted
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if background and sys.platform != "win32":
+        os.nice(_NICENESS)
     threading.Thread(target=follow, daemon=True).start()
     _function, _unwanted = pickle.loads(function), unwanted
 

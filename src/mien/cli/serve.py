@@ -1,5 +1,6 @@
 """`mien serve`."""
 
+import gc
 import logging
 import os
 import sys
@@ -95,6 +96,7 @@ def serve(
         # The requests' threads already fill the cores. A short turn at the GIL keeps them prompt.
         stack.enter_context(threadpool_limits(1))
         sys.setswitchinterval(0.001)
+        gc.freeze()  # a full collection of the libraries' objects holds up a request for 0.1 s
         if keeper:
             stack.enter_context(keeper)
         note(f"Serving on {address(listener)} (the API is described at /docs). Ctrl+C stops it.")

@@ -103,6 +103,7 @@ def new_name(name: str) -> str:
 
 
 def set_name(sql: Connection, person: int, name: str) -> None:
+    """A stranger who was hidden is shown again, once they have a name."""
     query = """UPDATE people SET name = ?, key = ?, label = NULL, hidden = hidden AND name NOT NULL
         WHERE id = ?"""
     sql.execute(query, (name := new_name(name), person_key(name), person))

@@ -1,8 +1,9 @@
 """The routes that show a gallery. Pictures are given out by their ids, and in no other way."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import File, Query, UploadFile
 from pydantic import BaseModel, Field
@@ -15,6 +16,7 @@ from mien.gallery.exporting import zipped
 from mien.gallery.finding import Span
 from mien.web import previews
 from mien.web.faces import faces_of
+from mien.web.refusals import Answer
 from mien.web.routing import Finding, Id, IdInPath, Name, Options, Photos, Place, Router
 from mien.web.service import Served, Service
 
@@ -91,7 +93,7 @@ class Asked(BaseModel):
 @router.json("GET /api/people", list[Someone])
 def everyone(service: Served) -> Any:
     """List the people and the unnamed groups, the largest first."""
-    return [circle._asdict() for circle in browsing.circles(service.gallery.workplace.store)]
+    return _rows(browsing.circles(service.gallery.workplace.store))
 
 
 @router.json("GET /api/people/alike", list[str])
@@ -117,10 +119,9 @@ async def find(service: Served, form: Annotated[Searching, File()]) -> Any:
         photos = await service.run(partial(_photos_like, service, upload, form.cropped))
         among = photos if among is None else among & photos
     span = Span.of(form.since, form.until)
-    found = await run_in_threadpool(
-        browsing.appearances, work.store, form.name, span, among, form.shelf
+    return await run_in_threadpool(
+        lambda: _rows(browsing.appearances(work.store, form.name, span, among, form.shelf))
     )
-    return [one._asdict() for one in found]
 
 
 @router.json("GET /api/faces/{face}", Whose)
@@ -176,6 +177,12 @@ def photo_archive(service: Served, body: Selection) -> Response:
     store = service.gallery.workplace.store
     paths = [browsing.file_of(store, photo) for photo in dict.fromkeys(body.photos)]
     return StreamingResponse(zipped(paths), media_type="application/zip")
+
+
+def _rows(rows: Sequence[NamedTuple]) -> Answer:
+    """A list that can be as long as the library. FastAPI's check of each row would take longer than
+    the search, so the tests hold it to its schema."""
+    return Answer([row._asdict() for row in rows])
 
 
 def _photos_like(service: Service, upload: UploadFile, cropped: bool) -> set[int]:

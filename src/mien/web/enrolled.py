@@ -1,11 +1,12 @@
 """The routes that enrol people and name faces. Names are fields, never part of a path: any text
 is one."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import File, Query, UploadFile
-from pydantic import BaseModel, Field, Json
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from starlette.responses import Response
 
 from mien.batch import Batch
@@ -21,12 +22,13 @@ from mien.web.service import JsonObject, Served, Service
 from mien.web.subjects import Sent, content_of, templates_in
 
 router = Router("gallery")
+_BOXES = TypeAdapter(list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None])
 
 
 class Enrolling(FindingAll):
     name: Name
     force: bool = Field(False, description="File a photo even if it contradicts their others.")
-    boxes: Json[list[Box | None]] | None = Field(
+    boxes: str | None = Field(
         None, description="Which face: a JSON list with [x, y, width, height] or null per photo."
     )
 
@@ -108,9 +110,7 @@ class Checked(BaseModel):
 async def enroll(service: Served, form: Annotated[Enrolling, File()]) -> Any:
     """Add faces of one person. The photos themselves are not kept."""
     gallery, name = service.gallery, checked_name(form.name)
-    boxes = [None] * len(form.photo) if form.boxes is None else form.boxes
-    if len(boxes) != len(form.photo):
-        raise MienError("boxes needs an entry for each photo")
+    boxes = _boxes(form.boxes, len(form.photo))
 
     def work() -> list[JsonObject]:
         given = [_entry(service, name, *one) for one in zip(form.photo, boxes, strict=True)]
@@ -175,6 +175,15 @@ def remove(service: Served, body: Picking) -> Any:
 def check(service: Served) -> Any:
     """Look for damage, and for photos under the wrong name."""
     return service.gallery.check().to_json()
+
+
+def _boxes(text: str | None, photos: int) -> list[Box | None]:
+    """Declared as a list, the field would be taken for one that is repeated."""
+    with suppress(ValidationError):
+        boxes = [None] * photos if text is None else _BOXES.validate_json(text)
+        if len(boxes) == photos:
+            return list(boxes)
+    raise MienError("boxes needs an entry for each photo, in JSON: [x, y, width, height] or null")
 
 
 def _entry(service: Service, name: str, photo: UploadFile, box: Box | None) -> Entry | Enrolment:

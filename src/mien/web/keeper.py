@@ -72,7 +72,7 @@ class _Scanner:
         self.counts = Counter[str]()
         self.chore = _Chore(self._scan_wanted)
         self._work, self._exclude = gallery.workplace, exclude
-        self._batch = Batch(jobs, self._watched, processes=True)
+        self._batch = Batch(jobs, self._watched, processes=True, background=True)
         self._wanted, self._lock = dict[str, None](), threading.Lock()
         self._stage: ScanStep | None = None
 
