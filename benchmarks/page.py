@@ -66,11 +66,18 @@ def one_round(page: Page, url: str, number: int, times: Times) -> None:
     conditions = {"first screen": "document.querySelector('.person')", "with its faces": _PICTURES}
     timed(page, lambda: page.goto(url, wait_until="commit"), conditions, times)
     name = f"Largest {number}"
+    page.goto(f"{url}/#people?show=unnamed")
+    page.wait_for_function(
+        "document.querySelector('.person') && !document.querySelector('.person bdi')"
+    )
+    label = page.locator(".person").first.get_attribute("title")
     page.locator(".tile button.name").first.click()
     page.keyboard.type(name)
     page.wait_for_selector("#choice-0")
-    correction("naming a large group", "Enter", f"document.querySelector('[title=\"{name}\"]')")
+    correction("naming a large group", "Enter", f"!document.querySelector('[title=\"{label}\"]')")
 
+    page.goto(f"{url}/#people")
+    page.wait_for_selector(".person bdi")
     conditions = {"the largest person": "document.querySelector('.shot')", "with photos": _PICTURES}
     timed(page, page.locator(".person").first.click, conditions, times)
     page.locator(".shot").first.focus()
@@ -128,8 +135,10 @@ def main(lfw: Path, count: int = 100_000, screens: int = 400) -> None:
             try:
                 url = next(line for line in server.stderr if line.startswith("Serving")).split()[2]
                 busy, idle, number = defaultdict(list), defaultdict(list), 0
-                while page.request.get(f"{url}/api/status").json()["scans"]:
+                while page.request.get(f"{url}/api/status").json()["scans"] and number < 40:
                     one_round(page, url, number := number + 1, busy)
+                    time.sleep(1)
+                while page.request.get(f"{url}/api/status").json()["scans"]:
                     time.sleep(1)
                 for _ in range(10):
                     time.sleep(1)

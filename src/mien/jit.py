@@ -4,16 +4,15 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, event, serialize
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _waiting: list[Callable[[], None]] = []
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk.
 
     Kernels are serial and release the GIL, so that threads can share them. Numba's cache watches
@@ -22,7 +21,7 @@ def kernel(function: _Function) -> _Function:
     compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
         compiled._cache = _HealingCache(function)  # where `cache=True` puts Numba's own
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
 class _CheckedCode(caching.CompileResultCacheImpl):

@@ -109,7 +109,7 @@ def test_cells_may_have_any_shape_and_overlap_in_any_way(seed, settings):
     doubtful = abs(moments) * (abs(phases - phases.round()) < 1e-3)
     votes = abs(moments)[..., None] * (np.floor(phases)[..., None] % bins == np.arange(bins))
     for sums, corner in zip(found, cells, strict=True):
-        cell = (slice(None), *map(slice, corner, corner + window.shape))
+        cell = (slice(None), *map(slice, corner, corner + window.shape, strict=True))
         error = abs(sums - np.einsum("myxb,yx->mb", votes[cell], window)).max(axis=1)
         assert (error < 1e-3 + 1.001 * (doubtful[cell] * window).sum(axis=(1, 2))).all()
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from mien.batch.cluster import on_cluster
 from mien.batch.pools import cores, on_processes, on_threads
@@ -11,14 +11,12 @@ from mien.errors import MienError
 
 _MANY = 300  # inputs that repay the second which processes take to start
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Passes items through while it shows how far they are: (items, their number, what is being done).
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
-def _silent(items: Iterable[Item], total: int, task: str) -> Iterable[Item]:
+def _silent[Item](items: Iterable[Item], total: int, task: str) -> Iterable[Item]:
     return items
 
 
@@ -38,13 +36,13 @@ class Batch:
     processes: bool = False
     background: bool = False
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], task: str
     ) -> Iterator[Result]:
         """Results in input order. Only a few are held at once, however many inputs there are."""
         return iter(self.progress(self._run(function, items), len(items), task))
 
-    def attempt(
+    def attempt[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], task: str
     ) -> Iterator[Result | MienError]:
         """As `map`, but an input that is at fault gives its error, and the rest go on."""
@@ -57,12 +55,12 @@ class Batch:
 
         return self.map(guarded, items, task)
 
-    def steps(self, items: Sequence[Item], task: str) -> Iterable[Item]:
+    def steps[Item](self, items: Sequence[Item], task: str) -> Iterable[Item]:
         """Show progress through a loop that runs one step at a time."""
         return self.progress(items, len(items), task)
 
     @property
-    def local(self) -> "Batch":
+    def local(self) -> Batch:
         """For work that touches this process's memory or open files."""
         return replace(self, scheduler=None, processes=False)
 
@@ -74,7 +72,9 @@ class Batch:
     def _jobs(self) -> int:
         return self.jobs or cores()
 
-    def _run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def _run[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         if self.scheduler:
             opening = on_cluster(self.scheduler, function)
         elif self.leaves_process(len(items)):

@@ -26,7 +26,7 @@ _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 # In a worker process.
 _function: Callable[[Any], Any]
-_unwanted: "Connection"
+_unwanted: Connection
 
 
 class Pool(NamedTuple):
@@ -78,9 +78,7 @@ def on_processes(jobs: int, function: Callable[[Any], Any], background: bool) ->
         raise MienError("a worker process died; it may lack memory, so try fewer --jobs") from None
 
 
-def _start(
-    function: bytes, unwanted: "Connection", orphaned: "Connection", background: bool
-) -> None:
+def _start(function: bytes, unwanted: Connection, orphaned: Connection, background: bool) -> None:
     """Ctrl+C is the parent's to handle, and a worker must not outlive it."""
 
     def follow() -> None:

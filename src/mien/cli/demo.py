@@ -51,7 +51,7 @@ def demo(output: Output = Path("mien-demo.png"), model: ModelOption = "default")
     drawings.save_picture(sheet, output)
 
 
-def _portraits() -> list["Image"]:
+def _portraits() -> list[Image]:
     """Both public domain: NASA's, from scikit-image, and the US Navy's, from Matplotlib."""
     from matplotlib.cbook import get_sample_data
     from PIL import Image
@@ -61,7 +61,7 @@ def _portraits() -> list["Image"]:
     return [Image.fromarray(astronaut()).crop((80, 0, 380, 300)), hopper.convert("RGB")]
 
 
-def _altered(image: "Image") -> "Image":
+def _altered(image: Image) -> Image:
     """Mirrored, tilted, shrunk and darkened."""
     from PIL import Image, ImageEnhance, ImageOps
 

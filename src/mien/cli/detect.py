@@ -40,7 +40,7 @@ def detect(
     found = inputs.pictures(paths, exclude, results, left_out, draw)
     targets = drawings.drawing_paths(found, draw)
 
-    def work(path: str) -> list["LocatedFace"]:
+    def work(path: str) -> list[LocatedFace]:
         picture = Picture(path)
         faces = engine.locate(picture, cropped=cropped)
         if draw:
@@ -58,7 +58,7 @@ def detect(
     results.finish()
 
 
-def _line(face: "LocatedFace") -> str:
+def _line(face: LocatedFace) -> str:
     x, y, width, height = face.box
     problem = f"  ({face.problem})" if face.problem else ""
     return f"  {width:.0f}×{height:.0f} at ({x:.0f}, {y:.0f})  quality {face.quality:.2f}{problem}"

@@ -54,7 +54,7 @@ def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawin
     return targets
 
 
-def save_drawing(image: "Image", target: Drawing) -> None:
+def save_drawing(image: Image, target: Drawing) -> None:
     from mien.storage import replacing
 
     with replacing(target.path, like=[target.photo]) as file:
@@ -95,7 +95,7 @@ def check_picture_output(path: Path) -> None:
         fail(f"{path} exists and was not drawn by mien; give another name")
 
 
-def save_picture(image: "Image", path: Path, photos: Sequence[str] = ()) -> None:
+def save_picture(image: Image, path: Path, photos: Sequence[str] = ()) -> None:
     from PIL.PngImagePlugin import PngInfo
 
     from mien.storage import replacing

@@ -1,7 +1,7 @@
 """`mien embed`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,10 +19,6 @@ from mien.cli.options import (
 from mien.cli.output import Results, batch, count, fail, note
 from mien.errors import MienError
 
-if TYPE_CHECKING:
-    from mien.images.boxes import Box
-    from mien.matching.template import Template
-
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE.npz", help="Where to write.")]
 
 
@@ -39,6 +35,8 @@ def embed(
 ) -> None:
     """Write a template for each face to a NumPy file."""
     from mien.images import Picture
+    from mien.images.boxes import Box
+    from mien.matching.template import Template
     from mien.pipeline.template_file import TemplateFile, is_template_file
     from mien.storage import check_writable, replacing
 
@@ -50,7 +48,7 @@ def embed(
     found, table = inputs.pictures(paths, exclude, results, left_out), TemplateFile(engine.model.id)
     check_writable(output)
 
-    def embedded(path: str) -> list[tuple["Box", "Template"]]:
+    def embedded(path: str) -> list[tuple[Box, Template]]:
         faces = engine.model.find(Picture(path), cropped=cropped)
         return [(face.box, engine.model.template(face)) for face in faces]
 

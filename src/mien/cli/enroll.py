@@ -77,7 +77,7 @@ def enroll(
     results.finish()
 
 
-def _report(done: "Enrolment", results: Results) -> None:
+def _report(done: Enrolment, results: Results) -> None:
     from mien.gallery.enrolment import DOUBTED
 
     path = str(done.path)

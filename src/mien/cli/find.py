@@ -86,7 +86,7 @@ def _print_paths(paths: Sequence[str], null: bool) -> None:
         sys.stdout.buffer.write(os.fsencode(shown) + (b"\0" if null else b"\n"))
 
 
-def _give(photos: Sequence["KnownPhoto"], folder: Path, as_links: bool) -> int:
+def _give(photos: Sequence[KnownPhoto], folder: Path, as_links: bool) -> int:
     """Returns the number that failed."""
     from mien.gallery.exporting import export
 

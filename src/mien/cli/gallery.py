@@ -39,7 +39,7 @@ Target = Annotated[
 ]
 
 
-def existing(path: Path, model: str = "default") -> "Gallery":
+def existing(path: Path, model: str = "default") -> Gallery:
     from mien.gallery import Gallery
 
     return Gallery(path, inputs.engine(model), create=False)
@@ -102,7 +102,7 @@ def reject(
         _show(opened.reject(name, ids), as_json)
 
 
-def _show(person: "Person", as_json: bool) -> None:
+def _show(person: Person, as_json: bool) -> None:
     Results(as_json).add(
         person.to_json(), f"{person.name} now has {count(person.photos, 'photo')}."
     )

@@ -101,7 +101,7 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _show(grouping: "Grouping", min_photos: int, with_photos: bool) -> None:
+def _show(grouping: Grouping, min_photos: int, with_photos: bool) -> None:
     """The people who have a folder; or, without folders, those who would, and their photos."""
     from mien.recognition.grouping.names import OTHERS
 

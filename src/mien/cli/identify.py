@@ -12,7 +12,6 @@ from mien.errors import MienError
 
 if TYPE_CHECKING:
     from mien.gallery import Identification
-    from mien.pipeline.face import Face
 
 Strangers = Annotated[
     float, typer.Option(metavar="RATE", help="The share of strangers that may get a name.")
@@ -46,6 +45,7 @@ def identify(
     from mien.images import Picture
     from mien.matching.calibration import DEFAULT_RATE
     from mien.pipeline.drawing import draw_faces
+    from mien.pipeline.face import Face
     from mien.storage.xmp import write_regions
 
     results = results_as(as_json, as_csv, _COLUMNS)
@@ -56,10 +56,10 @@ def identify(
         engine = opened.engine
         known = {} if no_cache or draw else stored_faces(opened.workplace, found, cropped)
 
-        def detected(path: str) -> list["Face"]:
+        def detected(path: str) -> list[Face]:
             return engine.detect(Picture(path), cropped=cropped)
 
-        def named(path: str, faces: list[Any] | MienError) -> list["Identification"]:
+        def named(path: str, faces: list[Any] | MienError) -> list[Identification]:
             if isinstance(faces, MienError):
                 raise faces
             answers = opened.identify([face.template for face in faces], fmr=fmr)
@@ -89,7 +89,7 @@ def identify(
     results.finish()
 
 
-def _line(answer: "Identification") -> str:
+def _line(answer: Identification) -> str:
     x, y, *_ = answer.box or (0, 0)
     who = answer.name or f"unknown: {answer.reason}"
     return f"  at ({x:.0f}, {y:.0f})  score {answer.score:.2f}, needs {answer.threshold:.2f}  {who}"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mien.pipeline.stages import Stages
 
 
-def engine(model: str, fmr: float | None = None) -> "Engine":
+def engine(model: str, fmr: float | None = None) -> Engine:
     """With a rate, it says when the model's thresholds are estimates."""
     from mien.pipeline.engine import Engine
 
@@ -31,7 +31,7 @@ def engine(model: str, fmr: float | None = None) -> "Engine":
     return made
 
 
-def gallery_to_fill(path: Path, engine: "Engine") -> "Gallery":
+def gallery_to_fill(path: Path, engine: Engine) -> Gallery:
     from mien.gallery import Gallery
     from mien.gallery.store import IN_MEMORY
 
@@ -40,7 +40,7 @@ def gallery_to_fill(path: Path, engine: "Engine") -> "Gallery":
     return Gallery(path, engine)
 
 
-def stages(model: "str | Stages") -> "Stages":
+def stages(model: str | Stages) -> Stages:
     from mien.pipeline.stages import read_stages
 
     _announce_compiling()

@@ -41,7 +41,7 @@ _LISTED = 20  # photos that gave no face
 class ModelOutput:
     """The `base` model with new stages, as a file. One that cannot be written fails at once."""
 
-    def __init__(self, base: "str | Stages", output: Path, stage_only: bool = False) -> None:
+    def __init__(self, base: str | Stages, output: Path, stage_only: bool = False) -> None:
         from mien.pipeline.stages import is_model_file
         from mien.storage import check_writable
 
@@ -51,7 +51,7 @@ class ModelOutput:
             fail(f"{output} exists and is not a model; give another name")
         check_writable(output)
 
-    def source(self, cropped: bool, jobs: int | None) -> "FaceSource":
+    def source(self, cropped: bool, jobs: int | None) -> FaceSource:
         from mien.pipeline.stages import assembled, reader_of
         from mien.training.matcher import FaceSource
 
@@ -60,14 +60,14 @@ class ModelOutput:
         return FaceSource(model, reader_of(self.stages), cropped, batch(jobs))
 
     def write_trained(
-        self, trained: "Trained", databases: Sequence["Database"], teachers: Sequence[str] = ()
+        self, trained: Trained, databases: Sequence[Database], teachers: Sequence[str] = ()
     ) -> None:
         _report(trained)
         new = trained.records | {"calibration": trained.calibration.to_record()}
         self.write(new, {base.name: len(base.photos) for base in databases}, teachers)
 
     def write(
-        self, new: "Stages", data: Mapping[str, int], teachers: Sequence[str | Path] = ()
+        self, new: Stages, data: Mapping[str, int], teachers: Sequence[str | Path] = ()
     ) -> None:
         """`data` has the number of pictures in each folder that the `new` stages were made from."""
         from mien import storage
@@ -82,7 +82,7 @@ class ModelOutput:
         note(f"Wrote {self._output}{advice}")
 
 
-def read_people(folders: Sequence[Path], reserve: bool, unnamed: bool = False) -> list["Database"]:
+def read_people(folders: Sequence[Path], reserve: bool, unnamed: bool = False) -> list[Database]:
     """With `reserve`, less the reserved people."""
     from mien.cli.left_out import Omissions
     from mien.datasets.people import read_databases
@@ -114,7 +114,7 @@ def _credit(teacher: str | Path) -> dict[str, Any]:
     return {"name": Path(teacher).name, "id": model_id(stages), "made by": made_by}
 
 
-def _report(trained: "Trained") -> None:
+def _report(trained: Trained) -> None:
     for path, cause in trained.skipped[:_LISTED]:
         note(f"left out: {path}: {cause}")
     if (more := len(trained.skipped) - _LISTED) > 0:

@@ -69,7 +69,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def batch(jobs: int | None, scheduler: str | None = None) -> "Batch":
+def batch(jobs: int | None, scheduler: str | None = None) -> Batch:
     """A batch that shows a progress bar if a person is watching."""
     from mien.batch import Batch
     from mien.batch.cluster import connect
@@ -106,7 +106,7 @@ class Results:
         self.done = self.failed = 0
         self.omissions: Omissions | None = None
 
-    def omit(self, paths: "list[tuple[str, LeftOut]]", listed: bool) -> None:
+    def omit(self, paths: list[tuple[str, LeftOut]], listed: bool) -> None:
         """End with these paths, and with those that give no face."""
         from mien.cli.left_out import Omissions
 

@@ -69,12 +69,12 @@ def verify(
 
 
 def _verify_all(
-    engine: "Engine",
-    pairs: Sequence["ListedPair"],
-    find: Callable[[str], "MainFace"],
+    engine: Engine,
+    pairs: Sequence[ListedPair],
+    find: Callable[[str], MainFace],
     work: Batch,
     results: Results,
-) -> "tuple[MainFace, MainFace, Match] | None":
+) -> tuple[MainFace, MainFace, Match] | None:
     """Print each pair's verdict as soon as its pictures are done, and return the last with its
     faces. A picture is analysed once, however many pairs it is in."""
     paths = list(dict.fromkeys(path for pair in pairs for path in pair.paths))
@@ -103,7 +103,7 @@ def _verify_all(
     return last
 
 
-def verdict_line(match: "Match") -> str:
+def verdict_line(match: Match) -> str:
     if any(match.problems):  # its figures would say nothing
         return match.verdict
     figures = f"score {match.score:.3f}, threshold {match.threshold:.3f}"

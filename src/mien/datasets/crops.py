@@ -36,5 +36,5 @@ def _unpacked(path: str) -> bytes:
     try:
         with bz2.open(path) as file:
             return file.read(_MOST_BYTES)
-    except (OSError, EOFError):
+    except OSError, EOFError:
         raise PictureError("not a whole bzip2 file") from None

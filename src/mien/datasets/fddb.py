@@ -66,7 +66,7 @@ def _listed(folder: Path, fold: int) -> list[MarkedScene]:
         try:
             rows = [map(float, next(lines).split()) for _ in range(int(next(lines)))]
             faces = tuple(Ellipse(a, b, angle, complex(x, y)) for a, b, angle, x, y, *_ in rows)
-        except (ValueError, StopIteration):
+        except ValueError, StopIteration:
             raise DataError(
                 f"{listing}: expected the number of faces after {name}, and then for each its "
                 "two radii, angle and centre"
@@ -109,5 +109,5 @@ def _corners(annotation: Path) -> list[tuple[complex, complex]]:
     try:
         boxes = etree.parse(annotation).iter("bndbox")
         return [(corner(box, "min"), corner(box, "max")) for box in boxes]
-    except (etree.XMLSyntaxError, TypeError, ValueError):
+    except etree.XMLSyntaxError, TypeError, ValueError:
         raise DataError(f"{annotation}: not a PASCAL VOC annotation") from None

@@ -78,7 +78,7 @@ def read_identification_set(
     else:
         distinct = np.unique(twins)
         counts = np.bincount(people[distinct])
-        train = train or _usual_count(layout, photos, counts.min())
+        train = train or _usual_count(layout, photos, int(counts.min()))
         if counts.min() <= train:
             raise DataError(
                 f"{folder}: expected at least {train + 1} different pictures of each person, "

@@ -33,7 +33,7 @@ class LandmarkSplit:
     def points(self) -> int:
         return len(self.test[0].points)
 
-    def untrained(self) -> "LandmarkSplit":
+    def untrained(self) -> LandmarkSplit:
         """The split for methods that need no training: a plain folder then holds nothing back."""
         if _HELD_OUT not in self.protocols:
             return replace(self, train=[])

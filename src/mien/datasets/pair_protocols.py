@@ -31,14 +31,14 @@ class Training(NamedTuple):
     def photos(self) -> np.ndarray:
         return np.unique(self.pairs) if self.people is None else np.flatnonzero(self.people >= 0)
 
-    def without_spare(self) -> "Training":
+    def without_spare(self) -> Training:
         people = self.people
         if people is not None:
             people = np.where(np.isin(people, people[self.pairs[self.spare]]), -1, people)
         kept = ~self.spare
         return Training(self.pairs[kept], self.same[kept], people, self.spare[kept])
 
-    def all_spare(self) -> "Training":
+    def all_spare(self) -> Training:
         """For features that learn nothing: every pair may then set the threshold."""
         return self._replace(spare=np.ones_like(self.spare))
 

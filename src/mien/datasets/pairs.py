@@ -128,7 +128,7 @@ def read_lfw_pairs(folder: Path, list_name: str = "pairs.txt") -> list[LabelledP
                 for name, number in ((a, a_number), (b, b_number))
             ]
             pairs.append(LabelledPair(files[0], files[1], len(row) == 3, index // (2 * per_fold)))
-    except (ValueError, IndexError, ZeroDivisionError):
+    except ValueError, IndexError, ZeroDivisionError:
         raise DataError(f"{listing}: not in the format of LFW's pair lists") from None
     if len(pairs) != (promised := 2 * per_fold * (folds[0] if folds else 1)):
         raise DataError(f"{listing}: its first line promises {promised} pairs; it has {len(pairs)}")
@@ -151,6 +151,6 @@ def read_cfp_pairs(folder: Path, profiles: bool = False) -> list[LabelledPair]:
         try:
             for a, b in (line.split(",") for line in read_text(listing).split()):
                 pairs.append(LabelledPair(firsts[a], seconds[b], same, fold))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise DataError(f"{listing}: not in the format of CFP's pair lists") from None
     return pairs

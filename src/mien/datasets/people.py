@@ -120,7 +120,7 @@ def read_people(folder: Path, unnamed: bool = False) -> Database:
         layout = "LFW"
     elif 2 * len({place[0] for place in places if place[1:] == ("y",)}) > len(set(people)):
         layout, people = "Large Age-Gap", [person.title() for person in people]
-    return Database(name, layout, tuple(map(Photo, paths, people)))
+    return Database(name, layout, tuple(map(Photo, paths, people, strict=True)))
 
 
 def read_databases(*folders: Path, unnamed: bool = False) -> list[Database]:

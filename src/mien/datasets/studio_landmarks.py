@@ -109,7 +109,7 @@ def _read_asf(path: Path) -> np.ndarray:
     try:
         declared = int(lines[0][0])
         points = np.array([[*map(coordinate, line[2:4])] for line in lines if len(line) >= 7])
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         declared = 0
     if declared < 1:
         raise DataError(f"{path}: not an .asf file: expected a count, then a line for each point")

@@ -49,7 +49,7 @@ def decoded(outputs: np.ndarray, centres: np.ndarray, axes: np.ndarray | complex
     scores, x, y, log_size, cosine, sine = outputs[:6].astype(np.float64)
     centres = centres + axes * (x + 1j * y)
     axes = axes * np.exp(log_size.clip(-1, 1) + 1j * np.arctan2(sine, cosine))
-    return list(map(Spot, centres.tolist(), axes.tolist(), scores.tolist()))
+    return list(map(Spot, centres.tolist(), axes.tolist(), scores.tolist(), strict=True))
 
 
 @dataclass

@@ -105,7 +105,7 @@ class YuNet:
     def _everywhere(self, picture: Picture, step: float) -> list[_Guess]:
         """The faces among samples `step` apart. A network of fixed size sees them in tiles."""
         width, height = (round(side / step) or 1 for side in picture.size)
-        rows, columns = map(min, self._fixed or (height, width), (height, width))
+        rows, columns = map(min, self._fixed or (height, width), (height, width), strict=True)
         middle, found = complex(picture.width - 1, picture.height - 1) / 2, []
         for x, y in product(_tile_centres(width, columns), _tile_centres(height, rows)):
             found += self._scan(

@@ -3,11 +3,9 @@
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
-
-Kept = TypeVar("Kept")
 
 
 class Cache:
@@ -22,9 +20,9 @@ class Cache:
         stamps = [(os.path.abspath(p), os.path.getsize(p), os.path.getmtime(p)) for p in pictures]
         self._key = joblib.hash((source, stamps, settings))
 
-    def get(self, name: str, compute: Callable[[], Kept]) -> Kept:
+    def get[Kept](self, name: str, compute: Callable[[], Kept]) -> Kept:
         return self._call(self._key, name, compute)
 
 
-def _call(key: str, name: str, compute: Callable[[], Kept]) -> Kept:
+def _call[Kept](key: str, name: str, compute: Callable[[], Kept]) -> Kept:
     return compute()

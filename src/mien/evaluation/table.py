@@ -97,7 +97,7 @@ def write_csv(records: Sequence[dict[str, Any]], path: Path, private: bool = Fal
         file.write(text.getvalue().encode(errors="backslashreplace"))
 
 
-def write_figure(figure: "Figure", path: Path, dpi: int = 110) -> None:
+def write_figure(figure: Figure, path: Path, dpi: int = 110) -> None:
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=dpi)
 

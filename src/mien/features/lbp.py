@@ -45,7 +45,7 @@ class LBPHistograms(CropDescriptor):
             stacks = [np.abs(level) for level in levels]
         histograms = []
         for bands in stacks:
-            edges = map(block_edges, image.shape, bands.shape[1:], [self.block] * 2)
+            edges = map(block_edges, image.shape, bands.shape[1:], [self.block] * 2, strict=True)
             histograms.append(_shares(np.pad(bands, ((0, 0), (1, 1), (1, 1)), "edge"), *edges))
         return np.sqrt(np.concatenate(histograms))
 

@@ -48,7 +48,7 @@ class Sight:
     searched: Searched = Searched.NO
 
     @classmethod
-    def of(cls, picture: Picture, faces: Sequence[Face], searched: Searched) -> "Sight":
+    def of(cls, picture: Picture, faces: Sequence[Face], searched: Searched) -> Sight:
         kept = tuple(
             KeptFace(
                 face.template, face.problem, face.box, *crop_face(picture, face.box, face.turn)

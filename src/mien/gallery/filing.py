@@ -48,7 +48,7 @@ class _Photo:
     erased: list[list[float]]  # the boxes of faces that the user has removed
 
     @classmethod
-    def of(cls, sql: Connection, photo: int) -> "_Photo | None":
+    def of(cls, sql: Connection, photo: int) -> _Photo | None:
         query = "SELECT width, height, thumb, searched, erased FROM photos WHERE id = ?"
         if not (row := sql.execute(query, [photo]).fetchone()):
             return None

@@ -55,7 +55,7 @@ class Span(NamedTuple):
     last: str = ""
 
     @classmethod
-    def of(cls, since: Date, until: Date) -> "Span":
+    def of(cls, since: Date, until: Date) -> Span:
         first, last = _bound(since), _bound(until)
         if last and first[: len(last)] > last:
             raise MienError(f"{since} is after {until}, so no date lies between them")

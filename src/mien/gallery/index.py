@@ -91,7 +91,7 @@ def _unpacked(packed: Packed) -> Sketches:
         ids = np.frombuffer(packed[0], "<i8")
         values = np.frombuffer(packed[1], np.int8).reshape(len(ids), -1)
         floats = np.frombuffer(packed[2], "<f4").reshape(len(ids), -1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise GalleryError("the gallery is damaged; `mien gallery check` tells where") from None
     return Sketches(ids, values, floats[:, 0].copy(), floats[:, 1], floats[:, 2:])
 

@@ -34,7 +34,7 @@ class State:
     rejections: list[tuple[int, int]]
 
     @classmethod
-    def of(cls, sql: Connection) -> "State":
+    def of(cls, sql: Connection) -> State:
         """As one row of text, which takes a third of the time that a row for each face does."""
         joined = ", ".join(f"group_concat({column})" for column in _COLUMNS)
         texts = sql.execute(f"SELECT {joined} FROM faces WHERE {USABLE}").fetchone()

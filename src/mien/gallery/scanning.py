@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from sqlite3 import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from mien.batch import Batch
 from mien.errors import MienError
@@ -33,8 +33,6 @@ _SAVED_EVERY = 2.0  # seconds of work, at most, that a kill can cost
 # Files in one transaction, for which a correction has to wait.
 _SAVED_AT_ONCE, _READ_AT_ONCE = 64, 2_000
 _log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
 
 
 def scan(
@@ -165,7 +163,7 @@ def _refiled(sql: Connection, facts: FileFacts, content: Sequence[Any] | None) -
     return is_complete
 
 
-def _in_steps(results: Iterable[Item]) -> Iterator[list[Item]]:
+def _in_steps[Item](results: Iterable[Item]) -> Iterator[list[Item]]:
     """Those that came in each stretch of time, to be stored in one transaction."""
     some, start = [], time.monotonic()
     for result in results:

@@ -78,7 +78,7 @@ class Picture:
         self._views = {self.working_level: self._upright(pixels, 2**self.working_level)}
 
     @classmethod
-    def of(cls, source: "Source | Picture", bgr: bool = False) -> "Picture":
+    def of(cls, source: Source | Picture, bgr: bool = False) -> Picture:
         """`source` itself if it is a `Picture` already."""
         if isinstance(source, Picture):
             return source
@@ -101,7 +101,7 @@ class Picture:
                 self._views[level] = View(halve(finer.pixels), 2 * finer.scale, origin)
         return self._views[level]
 
-    def coarse(self, spacing: float) -> "Picture":
+    def coarse(self, spacing: float) -> Picture:
         """This picture, but `patches` decodes nothing anew for detail finer than `spacing`."""
         finest = min(int(spacing).bit_length() - 1, self.working_level)
         if finest <= self._finest:

@@ -175,7 +175,7 @@ class AppearanceModel(BaseEstimator):
 
         for level in batch.steps(levels, "Training levels"):
             if search.steps:
-                ends = map(search.end_of_last_level, pictures, states)
+                ends = map(search.end_of_last_level, pictures, states, strict=True)
                 left = update_between(goals, np.array(list(ends)))
                 # Searches end too near the faces that they learned from: half swap their errors.
                 swapped = np.flatnonzero(rng.random(len(faces)) < 0.5)

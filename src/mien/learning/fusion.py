@@ -47,7 +47,7 @@ class DecisionFusion(PosteriorClassifier):
     def class_scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         parts = np.array_split(validate_data(self, X, reset=False), len(self.estimators_), axis=1)
-        logs = np.stack(list(map(_log_posteriors, self.estimators_, parts)))
+        logs = np.stack(list(map(_log_posteriors, self.estimators_, parts, strict=True)))
         if self.rule == "product":
             return logs.sum(axis=0)
         if self.rule == "max":

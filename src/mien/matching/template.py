@@ -85,8 +85,8 @@ def unpacked(templates: Sequence[bytes]) -> tuple[np.ndarray, ...]:
     lengths = np.fromiter(map(len, templates), int, count)
     for length in np.unique(lengths):  # format 1 has fewer conditions
         rows = np.flatnonzero(lengths == length)
-        table = np.frombuffer(b"".join(map(templates.__getitem__, rows.tolist())), np.uint8)
-        table, start = table.reshape(len(rows), length), length - 4 - 2 * widths[0]
+        joined = np.frombuffer(b"".join(map(templates.__getitem__, rows.tolist())), np.uint8)
+        table, start = joined.reshape(len(rows), length), length - 4 - 2 * widths[0]
         floats = table[:, _HEADER.size - 4 : start].view("<f4")
         vectors[rows], levels[rows] = table[:, start:-4].view("<f2"), floats[:, :1]
         measured = floats.shape[1] - 1 - widths[2]

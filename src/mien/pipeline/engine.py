@@ -157,7 +157,7 @@ class Engine:
             self.model.template(main), among, main if keep else None, picture.unread_pages
         )
 
-    def for_model(self, model_id: str) -> "Engine":
+    def for_model(self, model_id: str) -> Engine:
         """The engine for data of this id: another shipped model's, if this is the default one."""
         if (
             model_id != self.model.id
@@ -167,7 +167,7 @@ class Engine:
             return Engine(made, self.fmr)
         return self
 
-    def for_stored(self, subjects: Iterable[Any]) -> "Engine":
+    def for_stored(self, subjects: Iterable[Any]) -> Engine:
         """`for_model`, by the first template among `subjects`."""
         with suppress(ModelError):  # a damaged one is reported where it is used, by its name
             for template in filter(None, map(_template_of, subjects)):
@@ -223,7 +223,7 @@ def _listed(subjects: Any) -> list[Any]:
 def _checked(boxes: Any, picture: Picture) -> list[Box]:
     try:
         rows = np.array(boxes, np.float64, ndmin=2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         rows = np.empty((1, 1))
     if not rows.size:
         return []

@@ -139,7 +139,7 @@ class FaceIdentifier(PosteriorClassifier):
             shapes = [(people, OUTLINE_LENGTH), (len(_SEARCHED), people), (people, DETAIL_LENGTH)]
             for name, shape in zip(_ARRAYS, [*shapes, (people,)], strict=True):
                 setattr(identifier, name, record.arrays[name].reshape(shape))
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ModelError(f"{path}: holds no FaceIdentifier of this version of mien") from None
         return identifier
 

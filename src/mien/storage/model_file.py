@@ -73,6 +73,6 @@ def read(path: str | os.PathLike[str]) -> dict[str, Record]:
         raise
     except OSError as error:
         raise ModelError(f"{path}: cannot be read: {error}") from None
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError):
+    except safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError:
         raise ModelError(f"{path}: not a mien model file, or cut off") from None
     return stages

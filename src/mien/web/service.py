@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import Depends
@@ -18,7 +18,6 @@ from mien.pipeline.engine import Engine
 from mien.web.keeper import Keeper
 from mien.web.subjects import Sent, content_of, templates_in
 
-Result = TypeVar("Result")
 JsonObject = dict[str, Any]
 _NOISE = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
 
@@ -63,7 +62,7 @@ class Service:
         faces = templates_in(content := content_of(upload), self.specimen)
         return Picture(content) if faces is None else faces
 
-    async def run(self, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, work: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def each(

@@ -91,7 +91,7 @@ def _fields(body: bytes, kind: str) -> Parts:
         if kind == "application/json":
             return list(json.loads(body or "{}").items())
         return list(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
-    except (ValueError, AttributeError, RecursionError):
+    except ValueError, AttributeError, RecursionError:
         raise MienError("the body is not a JSON object, nor a form in UTF-8") from None
 
 
@@ -99,7 +99,7 @@ def _json_parts(body: bytes) -> Parts:
     """What `/api/embed` gave, for one photo or several; or an object of fields."""
     try:
         content = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise MienError("the body is not a picture, nor valid JSON") from None
     fields = {"photo": content} if isinstance(content, list) or "faces" in content else content
     return [

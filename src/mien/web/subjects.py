@@ -51,7 +51,7 @@ def templates_in(content: bytes, specimens: Specimens) -> list[SentFace] | None:
         return None
     try:
         faces = _decoded(content)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise PictureError(_DAMAGED) from None
     for face in faces:
         _check(face.template, specimens(face.template.model))

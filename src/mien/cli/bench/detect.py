@@ -45,7 +45,7 @@ def detect(
     scenes, stages = read_fddb(folder, range(ends[0], ends[-1] + 1)), inputs.stages(model)
     names, work = (f"folds {folds}", Path(model).name), batch(jobs, scheduler)
 
-    def rows() -> Iterator["Row"]:
+    def rows() -> Iterator[Row]:
         yield default_row(scenes, detections(scenes, detector_of(stages), work), *names)
         made = curve(scenes, detections(scenes, detector_of(stages, lenient=True), work))
         yield from curve_rows(made, *names)

@@ -53,7 +53,7 @@ def landmarks(
         split = benchmark.split
         outcomes = [predicted(predictions, split)] if predictions else []
 
-        def rows() -> Iterator["Row"]:
+        def rows() -> Iterator[Row]:
             for outcome in outcomes:
                 yield from benchmark.rows(outcome)
             for method in METHODS if everything else ["cascade"]:

@@ -18,7 +18,7 @@ Report = Annotated[
 ]
 
 
-def show_rows(rows: Iterable["Row"], as_json: bool, report: Path | None) -> None:
+def show_rows(rows: Iterable[Row], as_json: bool, report: Path | None) -> None:
     """Print JSON as each row comes, or tables at the end, and write the report's tables."""
     from mien.evaluation.table import check_report_folder, tables, write_tables
 

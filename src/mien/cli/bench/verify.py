@@ -99,7 +99,7 @@ def verify(
         own = verify_own.read_features(file, pairs.paths)
         parts.append(verify_own.feature_results(benchmark, file.stem, own))
 
-    def rows() -> Iterator["Row"]:
+    def rows() -> Iterator[Row]:
         if crops:
             verify_report.write_crops(benchmark, crops)
         results = []

@@ -63,7 +63,7 @@ def read_features(file: Path, photos: list[str]) -> np.ndarray:
         with np.load(file) as arrays:
             names = arrays["paths"].astype(str).tolist()
             features = arrays["features" if "features" in arrays else "templates"]
-    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
+    except KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile:
         raise DataError(
             f"{file}: expected a NumPy .npz file with the arrays paths and features"
         ) from None

@@ -62,7 +62,7 @@ def migrate(work: Workplace, view: str, out: Path, faces: Mapping[str, Any], bat
         entries = {key: _Entry(**entry) for key, entry in faces.items()}
         files = find_crops(out, {key: entry.shown for key, entry in entries.items()})
         digests = {key: bytes.fromhex(entry.digest) for key, entry in entries.items()}
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise damaged(out) from None
 
     def kept(key: str) -> KeptFace:

@@ -74,7 +74,7 @@ def read_ledger(out: Path) -> dict[str, Any]:
             return {"faces": {key: dict(entry) for key, entry in content["faces"].items()}}
         if content["mien_groups"] <= FORMAT_VERSION:
             return {"view": str(content["view"]), "gallery": str(content["gallery"])}
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise damaged(out) from None
     raise DataError(f"{path} needs a newer mien")
 

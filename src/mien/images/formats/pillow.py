@@ -118,7 +118,7 @@ class PillowReader(ImageReader):
         """Some malformed EXIF makes Pillow refuse a file, so it is hidden for a second try."""
         try:
             return opened(stream)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             if not (exif := _EXIF.search(data := whole(stream))):
                 raise
         self.stream = io.BytesIO(data[: exif.start()] + b"Skip" + data[exif.end() :])

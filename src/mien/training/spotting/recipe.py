@@ -273,4 +273,4 @@ def _false_among(scenes: Sequence[Scene], find: Callable[[int], list[Spot]], bat
 
 def _is_whole(scene: Scene) -> bool:
     """Whether it shows people and their surroundings, and was not cut down to a face."""
-    return bool(len(scene.faces)) and abs(scene.faces[:, 1]).min() < 0.45 * min(scene.picture.size)
+    return bool((abs(scene.faces[:, 1]) < 0.45 * min(scene.picture.size)).any())

@@ -65,7 +65,7 @@ class Portraits:
 
     def blend(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A new face and its shape. Turned heads are rare in photos, so they are favoured."""
-        count, side = len(self.rows), rng.choice([-1, 1])
+        count, side = len(self.rows), int(rng.choice([-1, 1]))
         rank = int(count * rng.random() ** 0.8)
         reach = min(_PARTNERS, count // 4 + 1)
         other = rng.integers(max(rank - reach, 0), min(rank + reach, count))

@@ -103,7 +103,7 @@ class Lessons:
     descriptor: PatchDescriptor
 
     @classmethod
-    def of(cls, faces: RowFile, databases: Sequence[Database], **rest: Any) -> "Lessons":
+    def of(cls, faces: RowFile, databases: Sequence[Database], **rest: Any) -> Lessons:
         """A published studio's photos get their person's mean vector, which is less noisy."""
         photos = [(base, photo) for base in databases for photo in base.photos]
         real = np.flatnonzero(faces.rows["found"])
