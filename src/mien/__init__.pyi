@@ -12,9 +12,13 @@ from .errors import MienError as MienError
 from .errors import ModelError as ModelError
 from .errors import NoFaceError as NoFaceError
 from .errors import PictureError as PictureError
+from .errors import VideoError as VideoError
 from .gallery import Gallery as Gallery
 from .matching.template import Template as Template
 from .matching.verdict import Match as Match
 from .pipeline.engine import Engine as Engine
 from .pipeline.face import Face as Face
+from .pipeline.face import Track as Track
 from .pipeline.grouping import Grouping as Grouping
+from .pipeline.tracking.tracker import TrackedFace as TrackedFace
+from .pipeline.tracking.tracker import Tracker as Tracker

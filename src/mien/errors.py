@@ -1,7 +1,8 @@
 """The errors that bad input causes. Their messages are written for the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 NO_FACE = "no face found"
 
@@ -19,6 +20,14 @@ class PictureError(MienError):
     """A picture is missing, empty, cut off, too large or not a picture."""
 
     code = "bad_picture"
+
+
+class VideoError(PictureError):
+    """A video is cut off or damaged. `tracks` are those of the part that could be read."""
+
+    def __init__(self, cause: str, tracks: Sequence[Any] = ()) -> None:
+        super().__init__(cause)
+        self.tracks = list(tracks)
 
 
 class NoFaceError(MienError):

@@ -86,7 +86,8 @@ def test_a_calibrated_model_gives_its_verdict_and_takes_the_stored_templates(cli
     safetensors.numpy.save_file(arrays, "calibrated.mien", header)
 
     (record,) = cli("verify", *PAIR, "--model", "calibrated.mien", "--json").records
-    assert record == pytest.approx(answer("calibrated"), abs=0.01)
+    released = answer("calibrated")
+    assert {key: record[key] for key in released} == pytest.approx(released, abs=0.01)
     engine = mien.Engine("calibrated.mien")
     assert engine.verify(Path("collins.template").read_bytes(), PAIR[0]).score > 0.8
     with mien.Gallery("people.db", engine) as gallery:

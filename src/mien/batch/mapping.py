@@ -64,6 +64,11 @@ class Batch:
         """For work that touches this process's memory or open files."""
         return replace(self, scheduler=None, processes=False)
 
+    @property
+    def decoders(self) -> int:
+        """The threads that may decode one video; 0 leaves that to the decoder."""
+        return self.jobs or 0
+
     def leaves_process(self, inputs: int) -> bool:
         """Whether a function that is mapped over so many inputs runs elsewhere."""
         return bool(self.scheduler) or (self.processes and inputs >= _MANY and self._jobs > 1)

@@ -54,7 +54,9 @@ def on_threads(jobs: int, function: Callable[[Any], Any]) -> Iterator[Pool]:
 
 
 @contextmanager
-def on_processes(jobs: int, function: Callable[[Any], Any], background: bool) -> Iterator[Pool]:
+def on_processes(
+    jobs: int, function: Callable[[Any], Any], background: bool = False
+) -> Iterator[Pool]:
     """The function, with the model that it holds, travels to each worker once.
 
     Workers watch two pipes that carry nothing. This process closes one when it wants no more

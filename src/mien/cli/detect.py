@@ -1,5 +1,6 @@
 """`mien detect`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mien.cli import drawings, inputs
@@ -14,7 +15,7 @@ from mien.cli.options import (
     Paths,
     Scheduler,
 )
-from mien.cli.output import Results, batch, count
+from mien.cli.output import Results, batch, faces_line, when
 from mien.errors import MienError
 
 if TYPE_CHECKING:
@@ -32,33 +33,43 @@ def detect(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Find faces and their 68 landmarks."""
+    """Find faces and their 68 landmarks; in a video that is named, their tracks."""
     from mien.images import Picture
+    from mien.images.decoding import is_video
     from mien.pipeline.drawing import draw_faces
 
     engine, results = inputs.engine(model), Results(as_json)
     found = inputs.pictures(paths, exclude, results, left_out, draw)
     targets = drawings.drawing_paths(found, draw)
 
-    def work(path: str) -> list[LocatedFace]:
+    work = batch(jobs, scheduler)
+    threads = work.decoders
+
+    def located(path: str) -> tuple[Sequence[LocatedFace], str | None]:
+        if is_video(path):
+            video = inputs.watched(engine, path, cropped, threads, routes=bool(draw))
+            if draw:
+                numbers = [f"track {n}" for n, _ in enumerate(video.tracks, 1)]
+                drawings.save_video(video, numbers, targets[path])
+            return video.tracks, video.error
         picture = Picture(path)
         faces = engine.locate(picture, cropped=cropped)
         if draw:
             drawings.save_drawing(draw_faces(picture, faces), targets[path])
-        return faces
+        return faces, None
 
-    for path, faces in zip(
-        found, batch(jobs, scheduler).attempt(work, found, "Detecting"), strict=True
-    ):
-        if isinstance(faces, MienError):
-            results.error({"path": path}, str(faces), path)
+    for path, result in zip(found, work.attempt(located, found, "Detecting"), strict=True):
+        if isinstance(result, MienError):
+            results.error({"path": path}, str(result), path)
         else:
+            faces, error = result
             record = {"path": path, "faces": [face.to_json() for face in faces]}
-            results.add(record, f"{path}: {count(len(faces), 'face')}", *map(_line, faces))
+            results.add(record, faces_line(path, faces), *map(_line, faces), error=error)
     results.finish()
 
 
 def _line(face: LocatedFace) -> str:
     x, y, width, height = face.box
     problem = f"  ({face.problem})" if face.problem else ""
-    return f"  {width:.0f}×{height:.0f} at ({x:.0f}, {y:.0f})  quality {face.quality:.2f}{problem}"
+    place = f"{when(face)}  {width:.0f}×{height:.0f} at ({x:.0f}, {y:.0f})"
+    return f"{place}  quality {face.quality:.2f}{problem}"

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from mien.cli.output import fail, note
 from mien.errors import MienError, PictureError
@@ -13,11 +13,13 @@ from mien.errors import MienError, PictureError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-DRAWN = ".faces.jpg"
+    from mien.pipeline.tracking.clips import Watched
+
+DRAWN = ".faces.jpg", ".faces.mp4"
 
 
 class Drawing(NamedTuple):
-    """Where a photo's drawing goes, and the JPEG comment by which a later run knows it."""
+    """Where a photo's drawing goes, and the comment by which a later run knows it."""
 
     path: Path
     mark: bytes
@@ -26,6 +28,7 @@ class Drawing(NamedTuple):
 
 def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawing]:
     """For each picture its own earlier drawing in `folder`, or else a name that no file has."""
+    from mien.images.decoding import is_video
     from mien.names import name_key
 
     if folder is None:
@@ -43,11 +46,11 @@ def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawin
     for path in paths:
         mark = _mark_of(Path(path))
         if mark not in names:
-            stem = Path(path).stem[:60]
-            name = stem + DRAWN
+            stem, ending = Path(path).stem[:60], DRAWN[is_video(path)]
+            name = stem + ending
             while name_key(name) in taken:
                 numbers[stem] = numbers.get(stem, 1) + 1
-                name = f"{stem}-{numbers[stem]}{DRAWN}"
+                name = f"{stem}-{numbers[stem]}{ending}"
             taken.add(name_key(name))
             names[mark] = name
         targets[path] = Drawing(folder / names[mark], mark, path)
@@ -55,10 +58,25 @@ def drawing_paths(paths: Sequence[str], folder: Path | None) -> dict[str, Drawin
 
 
 def save_drawing(image: Image, target: Drawing) -> None:
+    with _writing(target) as file:
+        image.save(file, "JPEG", quality=90, comment=target.mark)
+
+
+def save_video(watched: Watched, captions: Sequence[str], target: Drawing) -> None:
+    from mien.images.video import open_video
+    from mien.images.video_copy import write_copy
+    from mien.pipeline.drawing import draw_tracks
+
+    with open_video(target.photo) as video, _writing(target) as file:
+        write_copy(target.photo, draw_tracks(video, watched, captions), file, target.mark.decode())
+
+
+@contextmanager
+def _writing(target: Drawing) -> Iterator[BinaryIO]:
     from mien.storage import replacing
 
     with replacing(target.path, like=[target.photo]) as file:
-        image.save(file, "JPEG", quality=90, comment=target.mark)
+        yield file
         if os.path.lexists(target.path) and _mark_in(target.path) != target.mark:
             raise MienError(f"{target.path} was written by something else meanwhile; run again")
 
@@ -74,9 +92,13 @@ def _mark_of(photo: Path) -> bytes:
 
 
 def _mark_in(drawing: Path) -> bytes | None:
-    from mien.images.decoding import open_file
+    from mien.images.decoding import is_video, open_file
+    from mien.images.video import open_video
 
-    if os.path.isfile(drawing):  # a pipe would block
+    if is_video(drawing):
+        with suppress(PictureError), open_video(drawing) as video:
+            return str(video.container.metadata.get("comment")).encode(errors="replace")
+    elif os.path.isfile(drawing):  # a pipe would block
         with suppress(PictureError), open_file(drawing) as image:
             return image.info.get("comment")
     return None

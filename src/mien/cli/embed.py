@@ -35,9 +35,8 @@ def embed(
 ) -> None:
     """Write a template for each face to a NumPy file."""
     from mien.images import Picture
-    from mien.images.boxes import Box
-    from mien.matching.template import Template
-    from mien.pipeline.template_file import TemplateFile, is_template_file
+    from mien.images.decoding import is_video
+    from mien.pipeline.template_file import Row, TemplateFile, is_template_file
     from mien.storage import check_writable, replacing
 
     if output.suffix.lower() != ".npz":
@@ -48,21 +47,28 @@ def embed(
     found, table = inputs.pictures(paths, exclude, results, left_out), TemplateFile(engine.model.id)
     check_writable(output)
 
-    def embedded(path: str) -> list[tuple[Box, Template]]:
-        faces = engine.model.find(Picture(path), cropped=cropped)
-        return [(face.box, engine.model.template(face)) for face in faces]
+    work = batch(jobs, scheduler)
+    threads = work.decoders
 
-    done = batch(jobs, scheduler).attempt(embedded, found, "Embedding")
-    for path, faces in zip(found, done, strict=True):
-        if isinstance(faces, MienError):
-            results.error({"path": path}, str(faces), path)
+    def embedded(path: str) -> tuple[list[Row], str | None]:
+        if is_video(path):
+            video = inputs.watched(engine, path, cropped, threads)
+            return [Row(one.box, one.template, one.span) for one in video.tracks], video.error
+        faces = engine.model.find(Picture(path), cropped=cropped)
+        return [Row(face.box, engine.model.template(face)) for face in faces], None
+
+    for path, result in zip(found, work.attempt(embedded, found, "Embedding"), strict=True):
+        if isinstance(result, MienError):
+            results.error({"path": path}, str(result), path)
             continue
-        table.add(path, faces)
-        results.add({"path": path, "faces": [{"box": box} for box, _ in faces]})
+        rows, error = result
+        table.add(path, rows)
+        faces = [{"box": box} | (span._asdict() if span else {}) for box, _, span in rows]
+        results.add({"path": path, "faces": faces}, error=error)
     if not results.done:
         results.finish()  # and an earlier file stays
     with replacing(output, private=True) as file:
         table.write(file)
-    source = count(results.done, "picture")
+    source = count(results.done, "file" if any(map(is_video, paths)) else "picture")
     note(f"Wrote {count(len(table), 'face')} of {source} to {output}.")
     results.finish()

@@ -16,7 +16,7 @@ from mien.cli.options import (
     ModelOption,
     Scheduler,
 )
-from mien.cli.output import Results, batch, note
+from mien.cli.output import Results, batch, note, when
 from mien.cli.spreadsheet import results_as
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _report(done: Enrolment, results: Results) -> None:
     from mien.gallery.enrolment import DOUBTED
 
     path = str(done.path)
-    if done.error:
+    if done.error and not done.added:
         results.error(
             {"path": path}, done.error if done.name else "it is in no person's folder", path
         )
@@ -89,4 +89,5 @@ def _report(done: Enrolment, results: Results) -> None:
             note("  --force files it all the same.")
     else:
         remark = done.note if done.added else "already enrolled"
-        results.add(done.to_json(), f"{path}: {done.name}" + (f"  ({remark})" if remark else ""))
+        line = f"{path}: {done.name}{''.join(map(when, done.spans))}"
+        results.add(done.to_json(), line + (f"  ({remark})" if remark else ""), error=done.error)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli import inputs, options
-from mien.cli.output import DONE, SOME_FAILED, count, fail, note, printable, say_json
+from mien.cli.output import DONE, SOME_FAILED, count, fail, note, period, printable, say_json
 
 if TYPE_CHECKING:
     from mien.gallery import KnownPhoto
@@ -44,21 +45,25 @@ def find(
     as_json: options.Json = False,
 ) -> None:
     """Print the photos that show all of these people, by date."""
-    from mien.gallery import finding
+    from mien.gallery import finding, people
     from mien.gallery.store import Store
 
     if not (names or like or since or until):
         fail("give a NAME, --like PHOTO, --since or --until")
     if copy and link:
         fail("give either --copy or --link")
+    names = names or []
     if like:
         from mien.gallery import Gallery
 
         with Gallery(gallery, inputs.engine(model), create=False) as opened:
-            photos = opened.find(*names or (), like=like, since=since, until=until)
+            photos = opened.find(*names, like=like, since=since, until=until)
+            with opened.workplace.transaction() as sql:
+                names = [people.known(sql, name).name for name in names]
     else:  # needs no model, which takes a second to load
         with closing(Store(gallery, None)) as store, store.transaction() as sql:
-            photos = finding.find(sql, names or (), since, until)
+            photos = finding.find(sql, names, since, until)
+            names = [people.known(sql, name).name for name in names]
 
     at_hand = [photo for photo in photos if not photo.offline]
     failures = _give(at_hand, folder, bool(link)) if (folder := copy or link) else 0
@@ -66,7 +71,7 @@ def find(
         for photo in photos:
             say_json(photo.to_json())
     else:
-        _print_paths([photo.path for photo in at_hand], null)
+        _print_paths(at_hand, names, null)
     if offline := len(photos) - len(at_hand):
         note(f"{count(offline, 'more photo')} offline: the file or its drive is missing.")
     elif not photos:
@@ -77,13 +82,28 @@ def find(
     sys.exit(SOME_FAILED if failures else DONE)
 
 
-def _print_paths(paths: Sequence[str], null: bool) -> None:
-    """A pipe gets each path's very bytes. A line break would make two paths of one."""
-    if not null and any("\n" in path for path in paths):
+def _print_paths(photos: Sequence[KnownPhoto], names: Sequence[str], null: bool) -> None:
+    """A pipe gets each path's very bytes. A line break would make two paths of one. A video's times
+    go to standard error, and so stay out of a pipe."""
+    if not null and any("\n" in photo.path for photo in photos):
         note("A path has a line break, and is printed with \\n; --null gives it as it is.")
-    for path in paths:
+    for photo in photos:
+        path = photo.path
         shown = printable(path) if sys.stdout.isatty() or (not null and "\n" in path) else path
         sys.stdout.buffer.write(os.fsencode(shown) + (b"\0" if null else b"\n"))
+        if lines := _times(photo, names):
+            sys.stdout.flush()
+            note(*([] if sys.stdout.isatty() else [path]), *lines)
+
+
+def _times(video: KnownPhoto, names: Sequence[str]) -> list[str]:
+    """Of those who were sought by name, or else of everyone."""
+    times = defaultdict[str, list[str]](list)
+    for face in video.faces:
+        if face.span and face.group:
+            times[face.group].append(period(face.span.start, face.span.end))
+    sought = [group for group in times if group in names] or times
+    return [f"  {group}: {', '.join(times[group])}" for group in sought]
 
 
 def _give(photos: Sequence[KnownPhoto], folder: Path, as_links: bool) -> int:

@@ -1,12 +1,11 @@
 """`mien identify`."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mien.cli import drawings, inputs, options
-from mien.cli.output import batch, count, printable
+from mien.cli.output import batch, faces_line, printable, when
 from mien.cli.spreadsheet import results_as
 from mien.errors import MienError
 
@@ -21,6 +20,7 @@ Xmp = Annotated[
 ]
 
 _COLUMNS = "path", "x", "y", "width", "height", "name", "score", "threshold", "reason", "error"
+_TIMES = "start", "end", "time"
 
 
 def identify(
@@ -43,12 +43,14 @@ def identify(
     from mien.gallery import Gallery
     from mien.gallery.scanning import stored_faces
     from mien.images import Picture
+    from mien.images.decoding import is_video
     from mien.matching.calibration import DEFAULT_RATE
     from mien.pipeline.drawing import draw_faces
     from mien.pipeline.face import Face
+    from mien.pipeline.tracking.clips import Watched
     from mien.storage.xmp import write_regions
 
-    results = results_as(as_json, as_csv, _COLUMNS)
+    results = results_as(as_json, as_csv, _COLUMNS + (_TIMES if any(map(is_video, paths)) else ()))
     with Gallery(gallery, inputs.engine(model, DEFAULT_RATE), create=False) as opened:
         opened.identify([], fmr=fmr)  # a wrong model or rate is one error, not one for each photo
         found = inputs.pictures(paths, exclude, results, left_out, draw)
@@ -56,35 +58,42 @@ def identify(
         engine = opened.engine
         known = {} if no_cache or draw else stored_faces(opened.workplace, found, cropped)
 
-        def detected(path: str) -> list[Face]:
+        work = batch(jobs, scheduler)
+        threads = work.decoders
+
+        def detected(path: str) -> list[Face] | Watched:
+            if is_video(path):
+                return inputs.watched(engine, path, cropped, threads, routes=bool(draw))
             return engine.detect(Picture(path), cropped=cropped)
 
-        def named(path: str, faces: list[Any] | MienError) -> list[Identification]:
-            if isinstance(faces, MienError):
-                raise faces
-            answers = opened.identify([face.template for face in faces], fmr=fmr)
-            answers = [replace(a, box=face.box) for a, face in zip(answers, faces, strict=True)]
-            if draw:
-                captions = [
-                    printable(answer.name or face.problem or "unknown")
-                    for face, answer in zip(faces, answers, strict=True)
-                ]
+        def named(path: str, seen: list[Any] | Watched) -> list[Identification]:
+            faces: list[Any] = seen.tracks if isinstance(seen, Watched) else seen
+            answers = opened.identify(faces, fmr=fmr)
+            captions = [
+                printable(answer.name or face.problem or "unknown")
+                for face, answer in zip(faces, answers, strict=True)
+            ]
+            if draw and isinstance(seen, Watched):
+                drawings.save_video(seen, captions, targets[path])
+            elif draw:
                 drawings.save_drawing(draw_faces(Picture(path), faces, captions), targets[path])
-            if xmp and (regions := [(a.name, a.box) for a in answers if a.name and a.box]):
+            regions = [(a.name, a.box) for a in answers if a.name and a.box]
+            if xmp and regions and not is_video(path):
                 write_regions(path, regions, guessed=True)
             return answers
 
-        done = batch(jobs, scheduler).attempt(
-            detected, [p for p in found if p not in known], "Identifying"
-        )
+        done = work.attempt(detected, [p for p in found if p not in known], "Identifying")
         for path in found:
             try:
-                answers = named(path, known[path] if path in known else next(done))
+                if isinstance(seen := known[path] if path in known else next(done), MienError):
+                    raise seen
+                answers = named(path, seen)
             except MienError as error:
                 results.error({"path": path}, str(error), path)
             else:
                 record = {"path": path, "faces": [answer.to_json() for answer in answers]}
-                results.add(record, f"{path}: {count(len(answers), 'face')}", *map(_line, answers))
+                cause = seen.error if isinstance(seen, Watched) else None
+                results.add(record, faces_line(path, answers), *map(_line, answers), error=cause)
         next(done, None)
     results.finish()
 
@@ -92,4 +101,5 @@ def identify(
 def _line(answer: Identification) -> str:
     x, y, *_ = answer.box or (0, 0)
     who = answer.name or f"unknown: {answer.reason}"
-    return f"  at ({x:.0f}, {y:.0f})  score {answer.score:.2f}, needs {answer.threshold:.2f}  {who}"
+    place = f"{when(answer)}  at ({x:.0f}, {y:.0f})"
+    return f"{place}  score {answer.score:.2f}, needs {answer.threshold:.2f}  {who}"

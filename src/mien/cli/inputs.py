@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from mien.cli.drawings import DRAWN
 from mien.cli.output import Results, fail, note
+from mien.errors import MienError
 
 if TYPE_CHECKING:
     from mien.gallery import Gallery
     from mien.pipeline.engine import Engine
     from mien.pipeline.stages import Stages
+    from mien.pipeline.tracking.clips import Watched
 
 
 def engine(model: str, fmr: float | None = None) -> Engine:
@@ -59,12 +61,13 @@ def pictures(
     results: Results,
     list_left_out: bool,
     draw: Path | None = None,
+    videos: bool = False,
 ) -> list[str]:
     """The pictures to work on. Drawings that an earlier run left among them are not. The `results`
     will end with what was left out."""
     from mien.images.folders import search
 
-    findings = search(paths, exclude or ())
+    findings = search(paths, exclude or (), videos)
     results.omit(findings.left_out, list_left_out)
     found = [
         path for path in findings.pictures if not draw or path in paths or not path.endswith(DRAWN)
@@ -73,3 +76,13 @@ def pictures(
         note(*results.omissions.lines() if results.omissions else ())
         fail(f"no pictures in {', '.join(paths)}")
     return found
+
+
+def watched(
+    engine: Engine, path: str, cropped: bool, threads: int, routes: bool = False
+) -> Watched:
+    from mien.pipeline.tracking.clips import MOVING, watch
+
+    if cropped:
+        raise MienError(MOVING)
+    return watch(engine.model, path, threads, routes=routes)

@@ -69,6 +69,21 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def period(start: float, end: float) -> str:
+    """Like 0:03.2–1:05.0."""
+    tenths = (divmod(round(10 * time), 600) for time in (start, end))
+    return "–".join(f"{minutes}:{rest / 10:04.1f}" for minutes, rest in tenths)
+
+
+def faces_line(path: str, faces: Sequence[Any]) -> str:
+    return f"{path}: {count(len(faces), 'track' if faces and hasattr(faces[0], 'end') else 'face')}"
+
+
+def when(face: Any) -> str:
+    """What a line about a video's track begins with."""
+    return f"  {period(face.start, face.end)}" if hasattr(face, "end") else ""
+
+
 def batch(jobs: int | None, scheduler: str | None = None) -> Batch:
     """A batch that shows a progress bar if a person is watching."""
     from mien.batch import Batch
@@ -103,7 +118,7 @@ class Results:
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        self.done = self.failed = 0
+        self.done = self.failed = self._partial = 0
         self.omissions: Omissions | None = None
 
     def omit(self, paths: list[tuple[str, LeftOut]], listed: bool) -> None:
@@ -112,9 +127,14 @@ class Results:
 
         self.omissions = Omissions(paths, listed)
 
-    def add(self, record: dict[str, Any], *lines: str) -> None:
+    def add(self, record: dict[str, Any], *lines: str, error: str | None = None) -> None:
+        """With an `error`, it is the result for the part of a video that could be read."""
         self.done += 1
+        record = record | {"error": error} if error else record
         self._show(self.omissions.noted(record) if self.omissions else record, lines)
+        if error:
+            self._partial += 1
+            note(f"error: {record['path']}: {error}")
 
     def _show(self, record: dict[str, Any], lines: Sequence[str]) -> None:
         if self._as_json:
@@ -138,6 +158,6 @@ class Results:
     def finish(self) -> NoReturn:
         if self.omissions:
             note(*self.omissions.lines())
-        if self.failed and self.done:
-            note(f"{self.failed:,} of {self.failed + self.done:,} inputs failed.")
-        sys.exit(DONE if not self.failed else SOME_FAILED if self.done else NOTHING_DONE)
+        if (failed := self.failed + self._partial) and self.failed + self.done > 1 and self.done:
+            note(f"{failed:,} of {self.failed + self.done:,} inputs failed.")
+        sys.exit(DONE if not failed else SOME_FAILED if self.done else NOTHING_DONE)

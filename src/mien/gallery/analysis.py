@@ -6,7 +6,7 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -14,14 +14,16 @@ from enum import IntEnum
 from mien.errors import MienError, PictureError
 from mien.gallery.records import KeptFace
 from mien.images import Picture
-from mien.images.boxes import same_face
+from mien.images.boxes import Span, same_face
 from mien.images.crops import crop_face
-from mien.images.decoding import open_file
+from mien.images.decoding import is_video, open_file
 from mien.images.fingerprint import thumb_of
 from mien.images.orientation import sidecar_orientation
 from mien.images.sidecars import existing_sidecars
+from mien.images.video import open_video
 from mien.pipeline.engine import Engine
 from mien.pipeline.face import Face
+from mien.pipeline.tracking.clips import Watched, watch
 from mien.storage.regions import Region
 from mien.storage.xmp import Tags, read_tags
 
@@ -46,6 +48,17 @@ class Sight:
     size: tuple[int, int] | tuple[None, None] = None, None
     thumb: bytes | None = None
     searched: Searched = Searched.NO
+    is_video: bool = False
+    error: str | None = None  # why only the start of a video was seen
+
+    @classmethod
+    def of_video(cls, video: Watched, searched: Searched) -> Sight:
+        spans = [track.span for track in video.tracks]
+        kept = tuple(
+            KeptFace(track.template, track.problem, track.box, *crop, track.span, scene)
+            for track, crop, scene in zip(video.tracks, video.crops, _scenes(spans), strict=True)
+        )
+        return cls(video.digest, kept, video.size, None, searched, True, video.error)
 
     @classmethod
     def of(cls, picture: Picture, faces: Sequence[Face], searched: Searched) -> Sight:
@@ -114,6 +127,9 @@ def facts_of(path: str, stamp: str | None, picture: Picture | None = None) -> Fi
     """`stamp` is from before the `picture` was read, so a change meanwhile shows next time."""
     if picture:
         taken, has_xmp = picture.taken, picture.has_xmp
+    elif is_video(path):
+        with open_video(path, 1) as video:
+            return FileFacts(stored_path(path), file_digest(path), stamp, _date(video.taken))
     else:
         with open_file(path) as reader:
             taken, has_xmp = reader.taken, bool(reader.packets())
@@ -124,11 +140,16 @@ def facts_of(path: str, stamp: str | None, picture: Picture | None = None) -> Fi
     return FileFacts(stored_path(path), file_digest(path), stamp, next(dates, None), tags.regions)
 
 
-def analysed(path: str, engine: Engine, cropped: bool) -> tuple[Sight, FileFacts]:
+def analysed(path: str, engine: Engine, cropped: bool, threads: int) -> tuple[Sight, FileFacts]:
     """Every face that is found, and those that the XMP names where none was."""
     if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
         raise PictureError("a pipe or a device cannot be found again; give a file")
-    stamp, picture = stamp_of(path), Picture(path)
+    stamp = stamp_of(path)
+    if is_video(path):
+        sight = Sight.of_video(watch(engine.model, path, threads, crops=True), Searched.WHOLE)
+        # A file without a stamp is read again, and so its damage is reported again.
+        return sight, facts_of(path, None if sight.error else stamp)
+    picture = Picture(path)
     facts, faces = facts_of(path, stamp, picture), engine.detect(picture, cropped=cropped)
     for region in facts.regions:
         if not region.is_guess and not any(same_face(region.box, face.box) for face in faces):
@@ -138,6 +159,16 @@ def analysed(path: str, engine: Engine, cropped: bool) -> tuple[Sight, FileFacts
                     face if same_face(region.box, face.box) else replace(face, box=region.box)
                 )
     return Sight.of(picture, faces, Searched.CROPPED if cropped else Searched.WHOLE), facts
+
+
+def _scenes(spans: Sequence[Span]) -> Iterator[int]:
+    """For tracks in the order of time, a number that those share which are all seen together."""
+    number, together = 0, list[Span]()
+    for span in spans:
+        if not all(map(span.is_with, together)):
+            number, together = number + 1, []
+        together.append(span)
+        yield number
 
 
 def _date(text: object) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from mien.errors import PictureError
 from mien.gallery import people
 from mien.gallery.analysis import file_digest, is_unchanged, pixel_digest, stamp_of
-from mien.gallery.finding import AMONG, Span, is_crop, listed, photos_with, read_box
+from mien.gallery.finding import AMONG, Period, is_crop, listed, photos_with, read_box, read_span
 from mien.gallery.results import KnownFace
 from mien.gallery.store import Store, UnknownPersonError
 from mien.images import Picture
@@ -21,6 +21,8 @@ _SHELVES = {
     "loose": "look IS NULL AND person IS NULL AND NOT aside AND problem NOT NULL",
     "hidden": "look IS NULL AND aside",
 }
+_TIMES = """SELECT {}, min(json_extract(span, '$[2]')) FROM faces INDEXED BY faces_in_videos
+    WHERE span IS NOT NULL AND ({}) GROUP BY 1"""
 _TAKEN = "(SELECT max(taken) FROM files WHERE photo = {})"
 
 
@@ -35,12 +37,14 @@ class Circle(NamedTuple):
 
 
 class Appearance(NamedTuple):
-    """A photo that was found; for one person's, with their face in it."""
+    """A photo that was found; for one person's, with their face in it. A video has the `time` at
+    which to show it."""
 
     photo: int
     taken: str | None
     face: int | None
     confirmed: bool
+    time: float | None
 
 
 class OfflineError(UnknownPersonError):
@@ -70,7 +74,7 @@ def circles(store: Store) -> list[Circle]:
 def appearances(
     store: Store,
     names: Sequence[str],
-    span: Span,
+    period: Period,
     among: set[int] | None = None,
     shelf: Shelf | None = None,
 ) -> list[Appearance]:
@@ -80,15 +84,18 @@ def appearances(
             condition = _SHELVES[shelf] if shelf else people.known(sql, names[0]).condition
             columns = f"photo, {_TAKEN.format('faces.photo')}, id, person IS NOT NULL"
             text = _table(sql, columns, f"FROM faces WHERE {condition}")
+            times = dict(sql.execute(_TIMES.format("id", condition)))
         else:
+            condition = people.known(sql, names[0]).condition if names else "true"
+            times = dict(sql.execute(_TIMES.format("photo", condition)))
             photos = photos_with(sql, names, among)
             where, values = ("", []) if photos is None else (f"WHERE photo {AMONG}", listed(photos))
             dated = f"SELECT photo, max(taken) AS taken FROM files {where} GROUP BY photo"
             text = _table(sql, "photo, taken, NULL, 0", f"FROM ({dated})", values)
     found = [
-        Appearance(photo, taken, face, bool(confirmed))
+        Appearance(photo, taken, face, bool(confirmed), times.get(face or photo))
         for photo, taken, face, confirmed in sorted(json.loads(text))
-        if span.holds(taken)
+        if period.holds(taken)
     ]
     return sorted(found, key=lambda one: one.taken or "", reverse=True)
 
@@ -131,14 +138,21 @@ def frame_of(sql: Connection, photo: int) -> tuple[Any, Any]:
 
 
 def faces_in(sql: Connection, photo: int) -> list[KnownFace]:
-    """From left to right, without those that were set aside."""
-    query = f"""SELECT faces.id, box, {people.GROUP}, person IS NOT NULL, problem
+    """By time and from left to right, without those that were set aside."""
+    query = f"""SELECT faces.id, box, {people.GROUP}, person IS NOT NULL, problem, span
         FROM faces {people.WITH_PEOPLE} WHERE photo = ? AND NOT aside"""
     faces = [
-        KnownFace(face, read_box(box), people.group_name(name, label), bool(confirmed), problem)
-        for face, box, name, label, confirmed, problem in sql.execute(query, [photo])
+        KnownFace(
+            face,
+            read_box(box),
+            people.group_name(name, label),
+            bool(confirmed),
+            problem,
+            read_span(span),
+        )
+        for face, box, name, label, confirmed, problem, span in sql.execute(query, [photo])
     ]
-    return sorted(faces, key=lambda face: face.box or ())
+    return sorted(faces, key=lambda face: (face.span or (), face.box or ()))
 
 
 def file_of(store: Store, photo: int) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from mien.errors import MienError
 from mien.gallery import browsing, decisions, history, people, records
 from mien.gallery.analysis import Searched, Sight
 from mien.gallery.filing import in_frame
@@ -14,6 +15,7 @@ from mien.gallery.results import Action, Person
 from mien.gallery.workplace import Workplace
 from mien.images import Picture
 from mien.images.boxes import Box, same_face
+from mien.images.decoding import is_video
 
 Ids = int | Iterable[int]
 
@@ -83,7 +85,9 @@ class Corrections:
 
     def mark(self, photo: int, box: Box, name: str) -> int:
         """Add the face that the detector missed at `box`, or name the one that is there."""
-        picture = Picture(browsing.file_of(self._work.store, photo))
+        if is_video(path := browsing.file_of(self._work.store, photo)):
+            raise MienError("a face cannot be drawn in a video")
+        picture = Picture(path)
         with self._work.transaction() as sql:
             frame = browsing.frame_of(sql, photo)
         box = scaled(box, frame, picture.size)

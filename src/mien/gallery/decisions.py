@@ -1,5 +1,6 @@
 """What the user says of faces. They are then unsorted, and `sorting` draws the consequences."""
 
+import json
 import operator
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
@@ -114,7 +115,7 @@ def rename(sql: Connection, who: Who, new_name: str, may_merge: bool) -> str:
 def merge(sql: Connection, old: int, new: int, is_group: bool) -> None:
     """Give `old`'s faces to `new`. Of a face that was filed under both names, one row is kept."""
     query = """SELECT a.id, a.box, b.box, a.template = b.template FROM faces a
-        JOIN faces b USING (photo) WHERE a.person = ? AND b.person = ?"""
+        JOIN faces b USING (photo) WHERE a.person = ? AND b.person = ? AND a.span IS b.span"""
     twice = [
         face
         for face, box, other, is_equal in sql.execute(query, (old, new))
@@ -140,7 +141,7 @@ def erase(sql: Connection, faces: Sequence[int]) -> None:
     that no scan brings them back."""
     _unsettle_looks(sql, faces)
     rows = sql.execute(
-        f"SELECT photo, person, box FROM faces WHERE id {AMONG}", listed(faces)
+        f"SELECT photo, person, box, span FROM faces WHERE id {AMONG}", listed(faces)
     ).fetchall()
     sql.execute(f"DELETE FROM faces WHERE id {AMONG}", listed(faces))
     photos = listed({row[0] for row in rows})
@@ -149,7 +150,12 @@ def erase(sql: Connection, faces: Sequence[int]) -> None:
     sql.execute(f"UPDATE photos SET thumb = NULL WHERE {bare}", photos)
     query = """UPDATE photos SET erased = json_insert(ifnull(erased, '[]'), '$[#]', json(?))
         WHERE id = ?"""
-    sql.executemany(query, [(box, photo) for photo, _, box in rows if box])
+    places = (
+        ([*json.loads(box), *json.loads(span or "[]")], photo)
+        for photo, _, box, span in rows
+        if box
+    )
+    sql.executemany(query, [(json.dumps(place), photo) for place, photo in places])
     gone = f"id {AMONG} AND NOT EXISTS (SELECT 1 FROM faces WHERE person = people.id)"
     sql.execute(f"DELETE FROM people WHERE {gone}", listed({row[1] for row in rows if row[1]}))
     history.forget(sql)

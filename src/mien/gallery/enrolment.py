@@ -23,12 +23,14 @@ from mien.gallery.workplace import Workplace
 from mien.images import Picture
 from mien.images.boxes import same_face
 from mien.images.crops import marked_box
+from mien.images.decoding import is_video
 from mien.matching.calibration import DEFAULT_RATE
 from mien.matching.screening import CONTRADICTS, COPY, screen
 from mien.matching.template import Template
 from mien.matching.verdict import judge
 from mien.names import person_key
 from mien.pipeline.engine import Engine, Subject
+from mien.pipeline.tracking.clips import MOVING, by_person, watch
 
 Entry = tuple[str, Subject, Any]  # a name, a picture, and its boxes or None
 
@@ -42,6 +44,7 @@ class Examined:
 
     A face that `is_placed` was pointed at, and is filed even if it cannot be judged. One that
     `is_vouched` was sorted by mien or the user, and is not tested against the person's others.
+    A video's `people` are lists of its tracks, each of one person.
     """
 
     sight: Sight
@@ -49,6 +52,12 @@ class Examined:
     is_placed: bool = False
     is_vouched: bool = False
     source: bytes | None = None
+    people: list[list[int]] | None = None
+
+    @property
+    def candidates(self) -> list[list[int]]:
+        """The places in the sight of each one who may be meant, with their best face first."""
+        return self.people or [[n] for n, face in enumerate(self.sight.faces) if face.template]
 
 
 def enroll_all(
@@ -132,19 +141,18 @@ class _Filing:
         return not photo.sight.faces or any(face in self._photos for face in placed.faces)
 
     def choices(self, photos: list[Examined], placed: list[Placed]) -> list[int | str]:
-        """For each photo the face to file, or why none. A face that another of the same photo is
-        to replace does not speak against it."""
+        """For each photo the candidate to file, or why none. A face that another of the same photo
+        is to replace does not speak against it."""
         calibration, again = self._work.engine.model.calibration, {one.photo for one in placed}
         stored = [one for face, one in self._templates.items() if self._photos[face] not in again]
-        faces = [[face.template for face in photo.sight.faces if face.template] for photo in photos]
+        best = [[photo.sight.faces[one[0]] for one in photo.candidates] for photo in photos]
+        faces = [[face.template for face in some if face.template] for some in best]
         found = screen(
             stored, faces, calibration, self._force or all(one.is_vouched for one in photos)
         )
         return [
-            0
-            if (photo.is_placed or self._force) and len(some) == 1 and photo.sight.faces[0].problem
-            else choice
-            for photo, some, choice in zip(photos, faces, found, strict=True)
+            0 if (photo.is_placed or self._force) and len(some) == 1 and some[0].problem else choice
+            for photo, some, choice in zip(photos, best, found, strict=True)
         ]
 
     def file(self, photo: Examined, choice: int | None) -> Enrolment:
@@ -154,7 +162,18 @@ class _Filing:
             if placed.photo:  # it may lie elsewhere now
                 self._store_photo(photo, placed)
             return Enrolment(None, name)
-        face, stored = sight.faces[choice], placed.faces[choice]
+        first, *further = photo.candidates[choice]
+        done = self._file_face(photo, placed, first)
+        if not done.added:
+            return done
+        placed = filer.place(sql, sight, photo.facts) if further else placed
+        added = [first, *(n for n in further if self._file_face(photo, placed, n).added)]
+        spans = sorted(filter(None, (sight.faces[n].span for n in added)))
+        return replace(done, spans=tuple(spans), error=sight.error)
+
+    def _file_face(self, photo: Examined, placed: Placed, index: int) -> Enrolment:
+        sql, sight, name = self._sql, photo.sight, self._who.name
+        face, stored = sight.faces[index], placed.faces[index]
         if stored and not self._force and decisions.is_rejected(sql, stored, self._who.person):
             return Enrolment(None, name, error=f"this face was rejected as {name}", code=DOUBTED)
         if (
@@ -167,7 +186,8 @@ class _Filing:
         self._who = people.named_or_new(sql, name)
         person, number = self._who.person or 0, self._store_photo(photo, placed)
         source = photo.source or (photo.facts.path if photo.facts else None)
-        notes = self._replace_other(number, face)
+        is_further = index not in [one[0] for one in photo.candidates]
+        notes = [] if is_further else self._replace_other(number, face)
         if stored and (rival := _rival(sql, stored, source)):
             notes.append(f"this face is also enrolled as {rival}; merge or remove one of them")
             stored = None
@@ -281,6 +301,8 @@ def _examine(
     if template := engine.stored(subject):
         face = KeptFace(template, engine.model.calibration.problem(template))
         return Examined(Sight(hashlib.sha256(bytes(template)).digest(), (face,)))
+    if is_video(subject):
+        return _examine_video(engine, subject, boxes is not None or cropped)
     picture, path = Picture.of(subject, bgr), _path_of(subject)  # type: ignore[arg-type]
     facts = facts_of(path, None, picture) if path and os.path.isfile(path) else None
     if boxes is None and known and known(name, digest := pixel_digest(picture)):
@@ -298,3 +320,15 @@ def _examine(
     return Examined(
         Sight.of(picture, tagged or faces, Searched.NO), facts, bool(crop_box or is_profile)
     )
+
+
+def _examine_video(engine: Engine, file: Any, is_placed: bool) -> Examined:
+    if is_placed:
+        raise MienError(MOVING)
+    if not (video := watch(engine.model, file, crops=True)).tracks:
+        raise NoFaceError(video.error or NO_FACE)
+    everyone = by_person(video.tracks, engine.model.calibration)
+    # A track that cannot be judged is mostly a turned head of someone who has a better one.
+    clear = [one for one in everyone if not video.tracks[one[0]].problem]
+    facts = facts_of(path, None) if (path := _path_of(file)) else None
+    return Examined(Sight.of_video(video, Searched.NO), facts, people=clear or everyone[:1])

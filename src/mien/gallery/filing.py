@@ -15,9 +15,9 @@ import numpy as np
 
 from mien.gallery import records
 from mien.gallery.analysis import FileFacts, Sight
-from mien.gallery.finding import read_box, scaled
+from mien.gallery.finding import read_box, read_span, scaled
 from mien.gallery.records import KeptFace
-from mien.images.boxes import same_face
+from mien.images.boxes import Span, same_face
 from mien.images.fingerprint import likeness, thumb_hash
 from mien.landmarks.scheme import ENOUGH_PIXELS
 
@@ -45,17 +45,19 @@ class _Photo:
     thumb: bytes | None
     searched: int
     faces: dict[int, KeptFace]
-    erased: list[list[float]]  # the boxes of faces that the user has removed
+    erased: list[list[float]]  # the boxes of faces that the user has removed, with their spans
 
     @classmethod
     def of(cls, sql: Connection, photo: int) -> _Photo | None:
         query = "SELECT width, height, thumb, searched, erased FROM photos WHERE id = ?"
         if not (row := sql.execute(query, [photo]).fetchone()):
             return None
-        query = "SELECT id, template, problem, box FROM faces WHERE photo = ?"
+        query = "SELECT id, template, problem, box, span FROM faces WHERE photo = ?"
         faces = {
-            face: KeptFace(data and records.read_template(data), problem, read_box(box))
-            for face, data, problem, box in sql.execute(query, [photo])
+            face: KeptFace(
+                data and records.read_template(data), problem, read_box(box), span=read_span(span)
+            )
+            for face, data, problem, box, span in sql.execute(query, [photo])
         }
         return cls(photo, row[:2], row[2], row[3], faces, json.loads(row[4] or "[]"))
 
@@ -81,7 +83,7 @@ class Filer:
         for photo in (photo for (photo,) in same if photo):
             if old := _Photo.of(sql, photo):
                 return Placed(photo, _pairs(old, sight))
-        earlier = _earlier(sql, facts)
+        earlier = None if sight.is_video else _earlier(sql, facts)
         for photo in [*filter(None, [earlier]), *self._near(sql, sight)]:
             if _may_be_copy(sql, photo, sight, facts, photo == earlier):
                 old = _Photo.of(sql, photo)
@@ -100,7 +102,7 @@ class Filer:
         old = _Photo.of(sql, photo) if placed.photo or any(faces) else None
         for face, stored in zip(sight.faces, faces, strict=True):
             face = in_frame(face, sight, old.size if old else sight.size)
-            if not stored and old and any(same_face(face.box or (), box) for box in old.erased):
+            if not stored and old and any(_was_at(face, place) for place in old.erased):
                 continue
             if not stored or not old:
                 records.add_face(sql, photo, face)
@@ -194,6 +196,8 @@ def _may_be_copy(
 
 def _pairs(old: _Photo, sight: Sight) -> list[int | None]:
     """By place; or by likeness where the stored face's place is not known."""
+    if sight.is_video or any(face.span for face in sight.faces):
+        return _track_pairs(old, sight)
     places = np.array([face.box or [np.nan] * 4 for face in old.faces.values()]).reshape(-1, 4)
     centres, ids, found = places[:, :2] + places[:, 2:] / 2, list(old.faces), list[int | None]()
     for face in sight.faces:
@@ -209,6 +213,27 @@ def _pairs(old: _Photo, sight: Sight) -> list[int | None]:
         free = (one for one in here if one not in found)
         found.append(max(free, key=lambda one: _cosine(face, old.faces[one]), default=None))
     return found
+
+
+def _track_pairs(old: _Photo, sight: Sight) -> list[int | None]:
+    """By time, and then by likeness: another search may choose another frame for the box."""
+    free, found = dict(old.faces), list[int | None]()
+    for face in sight.faces:
+        alike = {
+            one: cosine
+            for one, other in free.items()
+            if face.span and other.span and face.span.overlaps(other.span)
+            if (cosine := _cosine(face, other)) >= _SAME_FACE
+        }
+        found.append(best := max(alike, key=alike.__getitem__, default=None))
+        free.pop(best or 0, None)
+    return found
+
+
+def _was_at(face: KeptFace, place: list[float]) -> bool:
+    if face.span and place[4:] and not face.span.overlaps(Span(*place[4:])):
+        return False
+    return same_face(face.box or (), place)
 
 
 def _faces_agree(old: _Photo, sight: Sight, pairs: list[int | None], has_its_name: bool) -> bool:
@@ -243,7 +268,9 @@ def _inherited(sql: Connection, earlier: int, photo: int, sight: Sight) -> list[
 
 
 def _copied(sql: Connection, face: int, photo: int) -> int:
-    columns = "box, problem, person, aside, source, look, tag_read, tag_written, template"
+    columns = (
+        "box, problem, person, aside, source, look, tag_read, tag_written, span, scene, template"
+    )
     query = f"INSERT INTO faces (photo, {columns}) SELECT ?, {columns} FROM faces WHERE id = ?"
     new = sql.execute(query, (photo, face)).lastrowid or 0
     sql.execute(

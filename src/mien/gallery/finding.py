@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from mien.errors import MienError
 from mien.gallery import people
 from mien.gallery.results import KnownFace, KnownPhoto
-from mien.images.boxes import Box, prominence
+from mien.images.boxes import Box, Span, prominence
 
 Date = str | int | datetime.date | None
 AMONG = "IN (SELECT value FROM json_each(?))"  # takes `listed` ids
@@ -29,6 +29,10 @@ def listed(ids: Iterable[int]) -> list[str]:
 
 def read_box(text: str | None) -> Box | None:
     return tuple(json.loads(text)) if text else None
+
+
+def read_span(text: str | None) -> Span | None:
+    return Span(*json.loads(text)) if text else None
 
 
 def scaled(box: Sequence[float], old: Sequence[Any], new: Sequence[Any]) -> Box:
@@ -48,14 +52,14 @@ def is_crop(path: str | bytes) -> bool:
     )
 
 
-class Span(NamedTuple):
+class Period(NamedTuple):
     """The dates from `first` to `last`, each a year, a month, a day, or empty for no limit."""
 
     first: str = ""
     last: str = ""
 
     @classmethod
-    def of(cls, since: Date, until: Date) -> Span:
+    def of(cls, since: Date, until: Date) -> Period:
         first, last = _bound(since), _bound(until)
         if last and first[: len(last)] > last:
             raise MienError(f"{since} is after {until}, so no date lies between them")
@@ -80,14 +84,14 @@ def find(
 ) -> list[KnownPhoto]:
     """The files that show all of `names`, by date. A photo that has no file at hand is given once,
     as offline. `among` are the photos that may be found."""
-    span = Span.of(since, until)
+    period = Period.of(since, until)
     among = photos_with(sql, names, among)
     query = _FILES if among is None else f"{_FILES} WHERE photo {AMONG}"
     rows = sql.execute(query, [] if among is None else listed(among)).fetchall()
     rows = [row for row in rows if not is_crop(row[0])]
     dates = {photo: taken for _, photo, taken, *_ in rows if taken}  # a copy may have lost its own
     rows = [(path, photo, taken or dates.get(photo), *sizes) for path, photo, taken, *sizes in rows]
-    rows = [row for row in rows if span.holds(row[2])]
+    rows = [row for row in rows if period.holds(row[2])]
     at_hand = [row for row in rows if os.path.isfile(row[0])]
     online = {row[1] for row in at_hand}
     missing = list({row[1]: row for row in rows if row[1] not in online}.values())
@@ -104,19 +108,20 @@ def photos_at(sql: Connection, paths: Sequence[bytes]) -> dict[bytes, KnownPhoto
 
 
 def _known(sql: Connection, files: Sequence[Sequence[Any]]) -> list[KnownPhoto]:
-    query = f"""SELECT photo, faces.id, box, {people.GROUP}, person IS NOT NULL, problem
+    query = f"""SELECT photo, faces.id, box, {people.GROUP}, person IS NOT NULL, problem, span
         FROM faces {people.WITH_PEOPLE} WHERE photo {AMONG}"""
     by_photo, photos = defaultdict(list), []
     for photo, *face in sql.execute(query, listed({row[1] for row in files})):
         by_photo[photo].append(face)
     for path, photo, taken, *sizes in files:
         faces, size = [], (sizes[0], sizes[1])
-        for face, text, name, label, confirmed, problem in by_photo[photo]:
+        for face, text, name, label, confirmed, problem, span in by_photo[photo]:
             box = scaled(json.loads(text), sizes[2:], size) if text else None
-            faces.append(
-                KnownFace(face, box, people.group_name(name, label), bool(confirmed), problem)
-            )
-        if len(faces) > 1 and size[0]:
+            group = people.group_name(name, label)
+            faces.append(KnownFace(face, box, group, bool(confirmed), problem, read_span(span)))
+        if any(face.span for face in faces):
+            faces.sort(key=lambda face: face.span or ())
+        elif len(faces) > 1 and size[0]:
             faces.sort(key=lambda face: -prominence(face.box, size) if face.box else 0)
         photos.append(KnownPhoto(os.fsdecode(path), tuple(faces), taken))
     return photos

@@ -25,6 +25,7 @@ from mien.gallery.analysis import stored_path
 from mien.gallery.correcting import Corrections, Ids
 from mien.gallery.enrolment import Entry
 from mien.gallery.finding import Date
+from mien.gallery.records import KeptFace
 from mien.gallery.results import (
     Action,
     Enrolment,
@@ -39,7 +40,7 @@ from mien.gallery.results import (
 from mien.gallery.store import GalleryError, Store, UnknownPersonError
 from mien.gallery.workplace import Workplace
 from mien.images import find_pictures
-from mien.images.boxes import Box
+from mien.images.boxes import Box, Span
 from mien.images.decoding import FilePath
 from mien.matching import naming
 from mien.matching.calibration import DEFAULT_RATE
@@ -106,11 +107,11 @@ class Gallery:
         again: bool = False,
         batch: Batch = ALL_CORES,
     ) -> list[KnownPhoto]:
-        """Add or refresh the photos in some files and folders, and sort their faces.
+        """Add or refresh the photos and videos in some files and folders, and sort their faces.
 
         A file that cannot be read gets an `error`. `again` analyses unchanged ones too.
         """
-        found = find_pictures(_several(paths), exclude)
+        found = find_pictures(_several(paths), exclude, videos=True)
         return scanning.scan(self.workplace, found, cropped, again, batch)
 
     def find(
@@ -175,7 +176,7 @@ class Gallery:
         name = people.checked_name(name)
         entries = [(name, subject, place) for subject, place in zip(subjects, places, strict=True)]
         results = list(self.enroll_all(entries, bgr=bgr, cropped=cropped, force=force))
-        if all(result.error for result in results):
+        if all(result.error and not result.added for result in results):
             causes = (f"{r.path or f'picture {n}'}: {r.error}" for n, r in enumerate(results, 1))
             cause = "; ".join(islice(causes, 5)) or "no pictures were given"
             raise MienError(f"{name} was not enrolled: {cause}")
@@ -199,7 +200,7 @@ class Gallery:
 
     def identify(
         self,
-        picture: Subject | Sequence[Face | Template],
+        picture: Subject | Sequence[Face | Template | KeptFace],
         *,
         fmr: float | None = None,
         bgr: bool = False,
@@ -207,6 +208,7 @@ class Gallery:
         cropped: bool = False,
     ) -> list[Identification]:
         """Who each face is, the main one first. A list stands for the faces of one photo.
+        A video gives an answer for each track, with its `start` and `end`.
 
         `fmr` is the share of strangers that may be named: 1 in 100, or less in proportion if the
         engine is stricter than by default.
@@ -216,22 +218,23 @@ class Gallery:
             fmr = naming.STRANGER_RATE * min(self.engine.fmr / DEFAULT_RATE, 1)
         calibration.check_rate(fmr, naming.STRANGER_RATE)
         faces = self._faces(picture, bgr, boxes, cropped)
-        probes = [TemplateArrays.of([template]) for template, _ in faces]
+        probes = [TemplateArrays.of([template]) for template, _, _ in faces]
         with self.workplace.transaction() as sql:
             (index := self.workplace.index).refresh(sql)
             size = index.people
             shortlists = [index.members(sql, probe) for probe in probes]
         found = []
-        for (template, box), probe, members in zip(faces, probes, shortlists, strict=True):
+        for (template, box, span), probe, members in zip(faces, probes, shortlists, strict=True):
             scores = members.scores(probe)[0] if members else np.empty(0)
             names, problem = members.names if members else [], calibration.problem(template)
-            found.append(naming.name_face(scores, names, size, calibration, fmr, problem, box))
+            answer = naming.name_face(scores, names, size, calibration, fmr, problem)
+            found.append(naming.placed(answer, box, span))
         with self._store.transaction() as sql:
             found = [
                 replace(one, name=None, reason=f"you have said that this is not {one.name}")
                 if one.name and records.was_rejected(sql, one.name, template)
                 else one
-                for one, (template, _) in zip(found, faces, strict=True)
+                for one, (template, _, _) in zip(found, faces, strict=True)
             ]
         return naming.once_each(found)
 
@@ -319,7 +322,7 @@ class Gallery:
 
     def _faces(
         self, picture: Any, bgr: bool, boxes: Any, cropped: bool
-    ) -> list[tuple[Template, Box | None]]:
+    ) -> list[tuple[Template, Box | None, Span | None]]:
         if isinstance(picture, list | tuple):
             faces = picture
         elif self.engine.stored(picture):
@@ -328,9 +331,10 @@ class Gallery:
             faces = self.engine.detect(picture, bgr=bgr, boxes=boxes, cropped=cropped)
         found = []
         for face in faces:
-            if not (template := self.engine.stored(face)):
+            is_kept = isinstance(face, KeptFace)
+            if not (template := self.engine.stored(face.template if is_kept else face)):
                 raise MienError("identify takes one picture, or a list of faces or templates")
-            found.append((template, face.box if isinstance(face, Face) else None))
+            found.append((template, getattr(face, "box", None), getattr(face, "span", None)))
         return found
 
 

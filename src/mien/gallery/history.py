@@ -25,7 +25,7 @@ _DECIDING = {
     "AFTER INSERT ON faces": """INSERT INTO undo_faces (action, face, added)
         VALUES ({action}, new.id, 1)""",
     "BEFORE DELETE ON faces": f"""{_OLD_FACE}; INSERT INTO undo_deleted SELECT {{action}}, old.id,
-        old.photo, old.box, old.problem, old.template, crops.box, jpeg
+        old.photo, old.box, old.problem, old.span, old.scene, old.template, crops.box, jpeg
         FROM (SELECT 1) LEFT JOIN crops ON face = old.id""",
     "AFTER UPDATE ON people": _OLD_PERSON,
     "BEFORE DELETE ON people": _OLD_PERSON,
@@ -54,8 +54,9 @@ _UNDO = (
         FROM undo_people WHERE action = ?1 AND NOT added ON CONFLICT (id) DO UPDATE SET
         name = excluded.name, key = excluded.key, label = excluded.label, hidden =
         excluded.hidden""",
-    """INSERT INTO faces (id, photo, box, problem, template) SELECT face, photo, box, problem,
-        template FROM undo_deleted WHERE action = ?1""",
+    """INSERT INTO faces (id, photo, box, problem, span, scene, template)
+        SELECT face, photo, box, problem, span, scene, template FROM undo_deleted
+        WHERE action = ?1""",
     """INSERT INTO crops SELECT face, crop_box, jpeg FROM undo_deleted
         WHERE action = ?1 AND jpeg IS NOT NULL""",
     "DELETE FROM faces WHERE id IN (SELECT face FROM undo_faces WHERE action = ?1 AND added)",

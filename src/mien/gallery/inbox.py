@@ -10,8 +10,9 @@ from pathlib import Path
 from mien.errors import MienError, PictureError
 from mien.gallery.analysis import file_digest
 from mien.gallery.store import Store
-from mien.images.decoding import open_file
+from mien.images.decoding import is_video, open_file
 from mien.images.folders import is_hidden
+from mien.images.video import open_video
 from mien.storage.files import replacing
 
 _FOLDER = re.compile(r"\d{4}-\d\d-\d\d-[0-9a-f]{8}")
@@ -40,7 +41,7 @@ class Inbox:
         if any(is_hidden("/".join(parts[: depth + 1])) for depth in range(len(parts))):
             raise PictureError("hidden or deleted")
         if not name.lower().endswith(".xmp"):
-            with open_file(content):
+            with (open_video if is_video(content) else open_file)(content):
                 pass
             if self._has(content):
                 return False

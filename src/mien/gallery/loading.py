@@ -20,7 +20,16 @@ from mien.matching.scores import TemplateArrays
 from mien.pipeline.engine import Engine
 
 USABLE = "problem IS NULL AND NOT aside"
-_COLUMNS = "id", "photo", "ifnull(look, 0)", "ifnull(person, 0)", "ifnull(guess, 0)", "unsorted"
+# To the sorting, each scene of a video is a photo: only faces that are seen together are strangers.
+SCENE = 2**40
+_COLUMNS = (
+    "id",
+    f"photo + scene * {SCENE}",
+    "ifnull(look, 0)",
+    "ifnull(person, 0)",
+    "ifnull(guess, 0)",
+    "unsorted",
+)
 _AT_ONCE = 5_000  # templates in one transaction
 
 

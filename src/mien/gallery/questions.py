@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.gallery import people
-from mien.gallery.loading import Loaded
+from mien.gallery.loading import SCENE, Loaded
 from mien.gallery.results import Question
 from mien.gallery.workplace import Workplace
 from mien.matching.clustering import nearest_pairs
@@ -93,7 +93,7 @@ def photos_like(work: Workplace, example: Template) -> set[int]:
     with work.transaction() as sql:
         query = "SELECT photo FROM faces WHERE person = ?1 OR guess = ?1"
         theirs = {photo for (photo,) in sql.execute(query, [person])}
-    return theirs.union(collection.photos[rows].tolist())
+    return theirs.union((collection.photos[rows] % SCENE).tolist())
 
 
 def _names(work: Workplace) -> tuple[dict[int, str | None], set[str | None]]:

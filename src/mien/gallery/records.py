@@ -12,7 +12,7 @@ from mien.gallery.finding import read_box
 from mien.gallery.people import Who
 from mien.gallery.results import StoredPhoto
 from mien.gallery.store import GalleryError
-from mien.images.boxes import Box
+from mien.images.boxes import Box, Span
 from mien.matching.template import Template
 from mien.pipeline.stages import shipped_with_id
 
@@ -22,13 +22,18 @@ _THE_FACE = 0.9  # a cosine that copies reach, and other photos of the person se
 @dataclass(frozen=True)
 class KeptFace:
     """What is kept of a face: where it is in its photo, its template, and a JPEG `crop` that shows
-    it at `inner`. `problem` says why it cannot be judged."""
+    it at `inner`. `problem` says why it cannot be judged.
+
+    A video's face has a `span`. Those of one `scene` are all seen together, as a photo's are.
+    """
 
     template: Template | None
     problem: str | None = None
     box: Box | None = None
     crop: bytes | None = None
     inner: Box | None = None
+    span: Span | None = None
+    scene: int = 0
 
 
 def model_of(sql: Connection) -> tuple[str, str]:
@@ -92,8 +97,8 @@ def add_face(
     person: int | None = None,
     source: bytes | None = None,
 ) -> int:
-    query = """INSERT INTO faces (box, problem, template, photo, person, source)
-        VALUES (?, ?, ?, ?, ?, ?)"""
+    query = """INSERT INTO faces (box, problem, template, span, scene, photo, person, source)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
     added = sql.execute(query, (*_columns(face), photo, person, source)).lastrowid or 0
     _put_crop(sql, added, face)
     return added
@@ -101,14 +106,15 @@ def add_face(
 
 def replace_face(sql: Connection, old: int, face: KeptFace) -> None:
     """A better sight of a face. It keeps its id, its look and its decisions."""
-    query = "UPDATE faces SET box = ?, problem = ?, template = ?, unsorted = 1 WHERE id = ?"
+    query = """UPDATE faces SET box = ?, problem = ?, template = ?, span = ?, scene = ?,
+        unsorted = 1 WHERE id = ?"""
     sql.execute(query, (*_columns(face), old))
     _put_crop(sql, old, face)
 
 
-def _columns(face: KeptFace) -> tuple[str | None, str | None, bytes | None]:
-    box = json.dumps(face.box, separators=(",", ":")) if face.box else None
-    return box, face.problem, bytes(face.template) if face.template else None
+def _columns(face: KeptFace) -> tuple[object, ...]:
+    box, span = (one and json.dumps(one, separators=(",", ":")) for one in (face.box, face.span))
+    return box, face.problem, bytes(face.template) if face.template else None, span, face.scene
 
 
 def _put_crop(sql: Connection, face: int, kept: KeptFace) -> None:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from mien.images.boxes import Box
+from mien.images.boxes import Box, Span
 from mien.json_fields import JsonFields
 
 
 @dataclass(frozen=True)
 class Enrolment:
-    """What became of one photo: it was `added`, was there already, or has an `error`."""
+    """What became of one photo: it was `added`, was there already, or has an `error`. A video that
+    is cut off can be both added and in error; `spans` are those of the tracks that were added."""
 
     path: str | None
     name: str
@@ -17,12 +18,15 @@ class Enrolment:
     error: str | None = None
     note: str | None = None
     code: str | None = None  # of the error; `force` overrides one that is "doubted"
+    spans: tuple[Span, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
-        if self.error:
+        if self.error and not self.added:
             return {"path": self.path, "error": self.error}
         record = {"path": self.path, "name": self.name, "added": self.added}
-        return record | ({"note": self.note} if self.note else {})
+        tracks = [span._asdict() for span in self.spans]
+        rest = {"note": self.note, "faces": tracks, "error": self.error}
+        return record | {key: value for key, value in rest.items() if value}
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class KnownFace:
     group : a person's name, or a label such as "unnamed-007"; None if it is in no group
     confirmed : whether the user has said so, or it is mien's guess
     problem : why it cannot be judged
+    span : in a video, its `start` and `end`, and the `time` at which it has its box
     """
 
     id: int
@@ -66,14 +71,18 @@ class KnownFace:
     group: str | None
     confirmed: bool
     problem: str | None
+    span: Span | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"box": self.box and list(self.box)}
+        record = {key: value for key, value in vars(self).items() if key != "span"}
+        times = self.span._asdict() if self.span else {}
+        return record | {"box": self.box and list(self.box)} | times
 
 
 @dataclass(frozen=True)
 class KnownPhoto:
-    """A file and its faces, the main one first; or the `error` that kept it from being scanned.
+    """A file and its faces, the main one first; or the `error` that kept it from being scanned. A
+    video's faces are in the order of time, and one that is cut off has both.
 
     `taken` is like "2019-07-14T16:05:00", by the camera's clock. An `offline` file is missing.
     """
@@ -88,9 +97,9 @@ class KnownPhoto:
         return self.path
 
     def to_json(self) -> dict[str, Any]:
-        if self.error:
-            return {"path": self.path, "error": self.error}
         faces = [face.to_json() for face in self.faces]
+        if self.error:
+            return {"path": self.path, "error": self.error} | ({"faces": faces} if faces else {})
         return {"path": self.path, "faces": faces, "taken": self.taken, "offline": self.offline}
 
 

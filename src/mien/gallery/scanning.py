@@ -28,6 +28,7 @@ from mien.gallery.finding import AMONG, listed, photos_at
 from mien.gallery.records import KeptFace, read_template
 from mien.gallery.results import KnownPhoto
 from mien.gallery.workplace import Workplace
+from mien.images.video import is_cut_off
 
 _SAVED_EVERY = 2.0  # seconds of work, at most, that a kill can cost
 # Files in one transaction, for which a correction has to wait.
@@ -74,7 +75,9 @@ def take_in(
 
     errors, new = {}, list(changed)
     seen = batch.attempt(
-        partial(analysed, engine=work.engine, cropped=cropped), new, "Finding faces"
+        partial(analysed, engine=work.engine, cropped=cropped, threads=batch.decoders),
+        new,
+        "Finding faces",
     )
     for results in _in_steps(zip(new, seen, strict=True)):
         with work.transaction(write=True) as sql:
@@ -85,6 +88,8 @@ def take_in(
                     sight, facts = result
                     photo = work.filer.file(sql, sight, facts, owners.get(facts.digest))
                     tags.take_names(sql, facts, photo, sight.size)
+                    if sight.error:
+                        errors[stored_path(path)] = sight.error
 
     _log.info("Scanned %d files: %d were analysed, %d failed.", len(keys), len(new), len(errors))
     return {path: errors[key] for key, path in zip(keys, paths, strict=True) if key in errors}
@@ -99,8 +104,8 @@ def refreshed(work: Workplace, photos: Sequence[KnownPhoto]) -> list[KnownPhoto]
             known |= photos_at(sql, keys[start : start + _READ_AT_ONCE])
     return [
         KnownPhoto(photo.path, error=photo.error or "it was pruned meanwhile")
-        if photo.error or key not in known
-        else KnownPhoto(photo.path, known[key].faces, known[key].taken)
+        if key not in known or (photo.error and not is_cut_off(photo.error))
+        else KnownPhoto(photo.path, known[key].faces, known[key].taken, error=photo.error)
         for key, photo in zip(keys, photos, strict=True)
     ]
 
@@ -133,7 +138,8 @@ def stored_faces(work: Workplace, paths: Sequence[str], cropped: bool) -> dict[s
             templates = dict(sql.execute(query, listed(face.id for face in photo.faces)))
             faces = (face for face in photo.faces if face.id in templates)
             found[fresh[key]] = [
-                KeptFace(read_template(templates[f.id]), f.problem, f.box) for f in faces
+                KeptFace(read_template(templates[f.id]), f.problem, f.box, span=f.span)
+                for f in faces
             ]
     return found
 

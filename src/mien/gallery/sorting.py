@@ -59,9 +59,8 @@ def store_plan(sql: Connection, plan: Plan) -> None:
     query = "UPDATE faces SET look = ?, guess = nullif(?, 0), unsorted = 0 WHERE id = ?"
     sql.executemany(query, changes.tolist())
     # A face that cannot be judged may have been confirmed, and is the person in its photo.
-    taken = (
-        "SELECT 1 FROM faces other WHERE other.person = faces.guess AND other.photo = faces.photo"
-    )
+    taken = """SELECT 1 FROM faces other WHERE other.person = faces.guess
+        AND other.photo = faces.photo AND other.scene = faces.scene"""
     sql.execute(
         f"UPDATE faces SET guess = NULL WHERE guess {AMONG} AND EXISTS ({taken})",
         listed(plan.concerned.tolist()),

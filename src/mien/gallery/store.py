@@ -65,7 +65,10 @@ class Store:
             raise GalleryError(f"{self.path}: {cause}")
         with self._turn():
             self._sql = sqlite3.connect(
-                self.file or IN_MEMORY, _PATIENCE, isolation_level=None, check_same_thread=False
+                self.file or IN_MEMORY,
+                timeout=_PATIENCE,
+                isolation_level=None,
+                check_same_thread=False,
             )
         try:
             self._prepare(model)

@@ -15,6 +15,7 @@ from mien.gallery.finding import is_crop, photos_at, read_box, scaled
 from mien.gallery.results import KnownFace, Tagging
 from mien.gallery.store import Store
 from mien.images.boxes import same_face
+from mien.images.decoding import is_video
 from mien.images.sidecars import existing_sidecars
 from mien.names import person_key
 from mien.storage.regions import Region
@@ -65,7 +66,7 @@ def take_names(sql: Connection, facts: FileFacts, photo: int, size: Sequence[Any
 
 
 def write_names(store: Store, adobe: bool, batch: Batch) -> Iterator[Tagging]:
-    """For each file at hand that has a named face or a sidecar."""
+    """For each photo at hand that has a named face or a sidecar."""
     query = f"""SELECT path, stamp, digest, EXISTS (SELECT 1 FROM faces {people.WITH_PEOPLE}
         WHERE faces.photo = files.photo AND name IS NOT NULL) FROM files ORDER BY path"""
     with store.transaction() as sql:
@@ -76,6 +77,7 @@ def write_names(store: Store, adobe: bool, batch: Batch) -> Iterator[Tagging]:
         row
         for row in files
         if os.path.isfile(row[0]) and not is_crop(row[0]) and (row[3] or existing_sidecars(row[0]))
+        if not is_video(row[0])
     ]
     for start in batch.steps(range(0, len(files), 100), "Writing sidecars"):
         # The lock keeps a second run, and any decision, from coming between reading and writing.

@@ -2,9 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 Box = tuple[float, float, float, float]
+
+_HANDOVER = 0.25  # seconds
+
+
+class Span(NamedTuple):
+    """When a face is in a video, in seconds. Its box is that of the frame at `time`."""
+
+    start: float
+    end: float
+    time: float
+
+    def overlaps(self, other: Span) -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def is_with(self, other: Span) -> bool:
+        """Whether two faces are seen at once, and not only while one hands over to the other."""
+        return min(self.end, other.end) - max(self.start, other.start) > _HANDOVER
 
 
 def box_frame(box: Any) -> tuple[complex, float]:

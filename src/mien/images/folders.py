@@ -3,16 +3,19 @@
 import mimetypes
 import os
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import translate
 from functools import cache
+from importlib.util import find_spec
 from pathlib import PurePath
 
 from mien.errors import PictureError
-from mien.images.decoding import open_file, reader_for
+from mien.images.decoding import VIDEO_SUFFIXES, open_file, reader_for
+from mien.images.formats.reader import box_start
 from mien.names import name_key
 
 VIEWABLE_SUFFIXES = (
@@ -22,10 +25,6 @@ VIEWABLE_SUFFIXES = (
 RAW_SUFFIXES = (
     *(".dng", ".nef", ".nrw", ".cr2", ".cr3", ".crw", ".arw", ".sr2", ".srf", ".raf", ".rw2"),
     *(".rwl", ".orf", ".pef", ".srw", ".mrw", ".x3f", ".3fr", ".iiq", ".erf", ".kdc", ".dcr"),
-)
-_VIDEO = (
-    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".3gp", ".mpg", ".mpeg"),
-    *(".mts", ".m2ts", ".vob", ".mod", ".lrv", ".insv"),
 )
 _OUR_FILES = ".npz", ".mien", ".db", ".db-journal", ".safetensors", ".onnx"
 # Recycle bins, snapshots and thumbnails: of Synology, QNAP, NetApp, Windows, macOS and Lightroom.
@@ -40,6 +39,7 @@ _SYSTEM = (
     ),
 )
 _SNIFFED = 1024  # bytes
+_LIVE = 6  # seconds, at most, of the video that belongs to a photo
 
 
 class LeftOut(StrEnum):
@@ -47,6 +47,9 @@ class LeftOut(StrEnum):
 
     NO_FACE = "no face"
     VIDEO = "video"
+    NO_EXTRA = "video, without the extra 'video'"
+    LIVE = "video of a Live Photo"
+    PROXY = "camera's preview of a video"
     UNREAD = "unread format"
     PAGES = "further pages"
     TWIN = "RAW beside its JPEG"
@@ -64,30 +67,67 @@ class Findings:
 
 
 def find_pictures(
-    paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = ()
+    paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = (), videos: bool = False
 ) -> list[str]:
-    return search(paths, exclude).pictures
+    return search(paths, exclude, videos).pictures
 
 
-def search(paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = ()) -> Findings:
+def search(
+    paths: Iterable[str | os.PathLike[str]], exclude: Sequence[str] = (), videos: bool = False
+) -> Findings:
     """The given files, and the pictures in the given folders, searched recursively in name order.
 
     A file that is named like a picture is kept even if it is none, and so is a folder that cannot
     be listed, so that the damage is reported when they are opened. `exclude` holds shell patterns,
-    matched by their `name_key` against a name or the last parts of a path.
+    matched by their `name_key` against a name or the last parts of a path. `videos` takes those in
+    the folders too, but for the ones that only repeat another file.
     """
     patterns, findings = tuple(exclude), Findings()
+    everything: list[tuple[str, LeftOut | None]] = []
     for given in [os.fspath(path) for path in paths]:
         if os.path.isdir(given):
-            found = _walk(given, patterns, frozenset())
+            everything += _walk(given, patterns, frozenset())
         else:
-            found = iter([(given, LeftOut.EXCLUDED if _matches(given, patterns) else None)])
-        for path, cause in found:
-            if cause:
-                findings.left_out.append((path, cause))
-            else:
-                findings.pictures.append(path)
+            everything.append((given, LeftOut.EXCLUDED if _matches(given, patterns) else None))
+    for path, cause in _with_videos(everything) if videos else everything:
+        if cause:
+            findings.left_out.append((path, cause))
+        else:
+            findings.pictures.append(path)
     return findings
+
+
+def _with_videos(
+    found: list[tuple[str, LeftOut | None]],
+) -> Iterator[tuple[str, LeftOut | None]]:
+    @cache
+    def stills() -> set[tuple[str, str]]:
+        return {_shot(p) for p, cause in found if not cause and _named(p, VIEWABLE_SUFFIXES)}
+
+    for path, cause in found:
+        if cause == LeftOut.VIDEO or (not cause and _named(path, VIDEO_SUFFIXES)):
+            if _shot(path) in stills() and _is_brief(path):
+                cause = LeftOut.LIVE
+            elif cause and _named(path, (".lrv",)):
+                cause = LeftOut.PROXY
+            elif cause:
+                cause = None if find_spec("av") else LeftOut.NO_EXTRA
+        yield path, cause
+
+
+def _shot(path: str) -> tuple[str, str]:
+    """iCloud adds "_HEVC" to the name of a Live Photo's video."""
+    return os.path.dirname(path), _stem(path).removesuffix("_hevc")
+
+
+def _is_brief(path: str) -> bool:
+    """A camera's counter comes round, so a name alone does not tie a video to a photo. The length
+    is read from the header: a decoder would take a hundred times as long, at every scan."""
+    with suppress(OSError, struct.error), open(path, "rb") as file:
+        header = box_start(file, (b"moov",), 40)[1]
+        ticks, length = struct.unpack_from(">28xIQ" if header[8:9] == b"\1" else ">20xII", header)
+        return header[4:8] == b"mvhd" and bool(0 < length <= _LIVE * ticks)
+    return False
 
 
 def is_hidden(path: str) -> bool:
@@ -127,7 +167,8 @@ def _walk(
         if cause:
             # macOS keeps a file's attributes in "._" and its name.
             if is_folder or (
-                _named(path, VIEWABLE_SUFFIXES + RAW_SUFFIXES + _VIDEO) and entry.name[:2] != "._"
+                _named(path, VIEWABLE_SUFFIXES + RAW_SUFFIXES + VIDEO_SUFFIXES)
+                and entry.name[:2] != "._"
             ):
                 yield path, cause
         elif is_folder and is_group_output(path):
@@ -157,7 +198,7 @@ def _by_content(path: str) -> Iterator[tuple[str, LeftOut | None]]:
     with suppress(OSError), open(path, "rb") as file:
         start = file.read(_SNIFFED)
     is_text = b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
-    if _named(path, _VIDEO):
+    if _named(path, VIDEO_SUFFIXES):
         yield path, LeftOut.VIDEO
     elif reader_for(start[:16]) and _opens(path):
         yield path, None

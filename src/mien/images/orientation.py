@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from mien.images.decoding import File, FilePath
+from mien.images.decoding import FilePath
 from mien.images.formats.reader import Reader
 from mien.images.sidecars import existing_sidecars
 
@@ -41,7 +40,7 @@ TURNS = {
 }
 
 
-def shown_orientation(file: File | Image.Image, reader: Reader) -> int:
+def shown_orientation(file: object, reader: Reader) -> int:
     """A sidecar counts only where the photo claims no turn. Sidecars begin as copies of a photo's
     own XMP, whose tag is often stale, so one that only repeats that says nothing."""
     if (

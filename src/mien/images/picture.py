@@ -47,13 +47,13 @@ class Picture:
     the centre of the top-left pixel. `width` and `height` are those of the full size too.
     """
 
-    def __init__(self, source: Source, bgr: bool = False) -> None:
-        self._source: File | Image.Image
+    def __init__(self, source: Source | Reader, bgr: bool = False) -> None:
+        self._source: File | Image.Image | Reader
         if isinstance(source, np.ndarray):
             if source.ndim >= 2:
                 check_size(source.shape[1], source.shape[0] if source.size else 0)
             source = from_array(source, bgr)
-        if isinstance(source, Image.Image):
+        if isinstance(source, Image.Image | Reader):
             self._source = source
         elif isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
             self._source = source if isinstance(source, str | os.PathLike) else bytes(source)
@@ -172,12 +172,12 @@ class Picture:
 
     @contextmanager
     def _opened(self) -> Iterator[Reader]:
-        if isinstance(self._source, Image.Image):
-            check_size(*self._source.size)
+        if isinstance(source := self._source, Image.Image | Reader):
+            check_size(*source.size)
             with decoding_errors():
-                yield ImageReader(self._source)
+                yield source if isinstance(source, Reader) else ImageReader(source)
         else:
-            with open_file(self._source) as reader:
+            with open_file(source) as reader:
                 yield reader
 
     def _decode(self, mode: str, level: int) -> View:
@@ -217,7 +217,7 @@ def _one_huge_at_once(reader: Reader) -> AbstractContextManager[Any]:
     return _huge_lock if math.prod(reader.size) > _HUGE else nullcontext()
 
 
-def _turn_of(source: File | Image.Image, reader: Reader) -> Turn:
+def _turn_of(source: object, reader: Reader) -> Turn:
     orientation = shown_orientation(source, reader)
     return TURNS[1 if reader.is_turned else orientation]
 

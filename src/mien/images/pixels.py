@@ -19,6 +19,10 @@ def from_array(array: np.ndarray, bgr: bool = False, any_range: bool = False) ->
             f"an array of shape {array.shape} is no picture: expected (height, width) "
             "or (height, width, 3 or 4)"
         )
+    if bgr and array.shape[2:] == (3,) and array.dtype == np.uint8:  # a tenth of indexing's time
+        return Image.frombytes(
+            "RGB", array.shape[1::-1], np.ascontiguousarray(array).data, "raw", "BGR"
+        )
     if bgr and array.ndim == 3:
         array = array[..., [2, 1, 0, 3][: array.shape[2]]]
     if array.ndim == 3 and array.shape[2] != 3 and array.dtype != np.uint8:

@@ -41,7 +41,7 @@ def class_contrasts(labels: Any, most: int = 6) -> sparse.csr_array:
     _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     ordered = np.argsort(classes, kind="stable")
     blocks = [scipy.linalg.helmert(size) * min(1, most / size) ** 0.25 for size in sizes]
-    contrasts = sparse.csr_array(sparse.block_diag(blocks))[:, np.argsort(ordered)]
+    contrasts = sparse.block_diag([*map(sparse.coo_array, blocks)], "csr")[:, np.argsort(ordered)]
     contrasts.eliminate_zeros()
     return (contrasts / np.linalg.norm(contrasts.data)).astype(np.float32)
 

@@ -16,6 +16,6 @@ def log_odds(
     centred -= mean
     if weights is not None:  # the solver's tolerance expects weights near 1
         weights, penalty = weights / weights.mean(), penalty / weights.mean()
-    fitted = LogisticRegression(C=1 / penalty, max_iter=500).fit(centred, labels, weights)
+    fitted = LogisticRegression(alpha=penalty, max_iter=500).fit(centred, labels, weights)
     coefficients = fitted.coef_[0].astype(np.float32)
     return coefficients, float(fitted.intercept_[0] - coefficients @ mean)

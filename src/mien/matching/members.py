@@ -11,7 +11,7 @@ from mien.matching.template import Template
 # What a single photo's margin loses, in decades of the rate, beyond being one of several tries.
 _SINGLE_COST = 0.25
 # Of a mean vector. Many varied photos give a shorter one, and scaling that up names more strangers.
-_SHORTEST = 0.7
+SHORTEST = 0.7
 
 
 class Members:
@@ -24,7 +24,7 @@ class Members:
         self._counts = np.array([len(some) for some in people.values()])
         self._starts = np.cumsum(self._counts) - self._counts
         sums = np.add.reduceat(self._faces.vectors, self._starts)
-        self._lengths = np.maximum(np.linalg.norm(sums, axis=1), _SHORTEST * self._counts)
+        self._lengths = np.maximum(np.linalg.norm(sums, axis=1), SHORTEST * self._counts)
 
     def scores(self, probes: TemplateArrays) -> np.ndarray:
         """`(probes, people)` margins: for a person with one photo, the score less its shift.

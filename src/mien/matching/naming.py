@@ -3,17 +3,19 @@
 The constants were chosen on people whom neither the matcher nor the reported test has seen.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien.images.boxes import Box
+from mien.images.boxes import Box, Span
 from mien.json_fields import JsonFields
 from mien.matching.calibration import RATES, Calibration
 
 STRANGER_RATE = 0.01
 CANDIDATES = 5
+UNLIKE = "nobody in the gallery is alike enough"
 
 UNSEEN = 20  # people added to the gallery's size: a few members say little about the setting
 _WITNESSES = 5  # runners-up that show how alike strangers are here
@@ -50,6 +52,15 @@ class Identification(JsonFields):
     reason: str | None
 
 
+@dataclass(frozen=True)
+class TrackIdentification(Identification):
+    """Who a video's track is. It lasts from `start` to `end`, and has its box at `time`."""
+
+    start: float
+    end: float
+    time: float
+
+
 def threshold(ranked: np.ndarray, people: int, calibration: Calibration, rate: float) -> float:
     """For a face whose best scores among so many `people` are `ranked`, best first.
 
@@ -72,7 +83,6 @@ def name_face(
     calibration: Calibration,
     rate: float,
     problem: str | None,
-    box: Box | None = None,
 ) -> Identification:
     """`scores` and `names` are of all of the gallery's `people`, or of the most alike."""
     order = np.argsort(-scores, kind="stable")[: max(CANDIDATES, 1 + _WITNESSES)]
@@ -85,20 +95,33 @@ def name_face(
     elif not best:
         reason = "the gallery is empty"
     elif not ranked[0] >= limit:
-        reason = "nobody in the gallery is alike enough"
+        reason = UNLIKE
     elif len(best) > 1 and ranked[0] - ranked[1] < _LEAD * calibration.decade:
         reason = f"{best[0].name} and {best[1].name} are about as alike"
     name, score = None if reason else best[0].name, best[0].score if best else -1.0
-    return Identification(box, name, score, round(limit, 6), best, reason)
+    return Identification(None, name, score, round(limit, 6), best, reason)
 
 
 def once_each(faces: Sequence[Identification]) -> list[Identification]:
-    """The faces of one photo, of which only the most alike keeps a name that several got."""
-    owners = {face.name: face for face in sorted(faces[::-1], key=lambda face: face.score)}
+    """The faces of one photo, of which only the most alike keeps a name that several got. In a
+    video that holds for tracks that are seen together."""
+    kept, answers = defaultdict[str, list[Identification]](list), list(faces)
     reason = "another face in the photo is more like this person"
-    return [
-        replace(face, name=None, reason=reason)
-        if face.name and owners[face.name] is not face
-        else face
-        for face in faces
-    ]
+    for index, face in sorted(enumerate(faces), key=lambda pair: -pair[1].score):
+        if face.name and any(_are_together(face, rival) for rival in kept[face.name]):
+            answers[index] = replace(face, name=None, reason=reason)
+        elif face.name:
+            kept[face.name].append(face)
+    return answers
+
+
+def _are_together(a: Identification, b: Identification) -> bool:
+    if isinstance(a, TrackIdentification) and isinstance(b, TrackIdentification):
+        return Span(a.start, a.end, a.time).is_with(Span(b.start, b.end, b.time))
+    return True
+
+
+def placed(answer: Identification, box: Box | None, span: Span | None) -> Identification:
+    """With where its face is, and when, if it is a track."""
+    answer = replace(answer, box=box)
+    return TrackIdentification(**vars(answer), **span._asdict()) if span else answer

@@ -4,24 +4,25 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mien.batch import ALL_CORES
-from mien.errors import NO_FACE, MienError, ModelError, NoFaceError, PictureError
+from mien.errors import NO_FACE, MienError, ModelError, NoFaceError, PictureError, VideoError
 from mien.images import Picture, Source, find_pictures
 from mien.images.boxes import Box
+from mien.images.decoding import is_video
 from mien.landmarks.fitter import PlacedFace
 from mien.matching.calibration import DEFAULT_RATE
 from mien.matching.template import Template, as_template
 from mien.matching.verdict import Match, judge
-from mien.pipeline.face import Face, LocatedFace
+from mien.pipeline.face import Face, LocatedFace, Track
 from mien.pipeline.grouping import Grouping, group_found
 from mien.pipeline.model import Model, ranked
 from mien.pipeline.stages import ModelName, load_model, shipped_with_id
+from mien.pipeline.tracking.clips import MOVING, watch
 
 Pixels = Source | Picture
 Subject = Pixels | Template | Face
@@ -65,13 +66,21 @@ class Engine:
         cropped: bool = False,
     ) -> list[LocatedFace]:
         """As `detect`, without the templates."""
+        if is_video(picture):
+            return [*self._tracks(picture, boxes, cropped)]
         faces = self._find(Picture.of(picture, bgr), boxes, cropped)
         return [self.model.located(face) for face in faces]
 
     def detect(
         self, picture: Pixels, *, bgr: bool = False, boxes: Any = None, cropped: bool = False
     ) -> list[Face]:
-        """Every face, the main one (large and central) first; or one for each of `boxes`."""
+        """Every face, the main one (large and central) first; or one for each of `boxes`.
+
+        For a video, a `Track` for each appearance of a face, by their start. One that is cut off
+        raises a `VideoError`, which holds the tracks so far.
+        """
+        if is_video(picture):
+            return [*self._tracks(picture, boxes, cropped)]
         faces = self._find(Picture.of(picture, bgr), boxes, cropped)
         return [self.model.described(face) for face in faces]
 
@@ -118,7 +127,10 @@ class Engine:
         engine = self.for_stored(chain.from_iterable(parts))
         known = [engine._stored_faces(subject) for subject in inputs]
         unknown = [subject for subject, faces in zip(inputs, known, strict=True) if faces is None]
-        detect = partial(engine.detect, bgr=bgr, cropped=cropped)
+
+        def detect(subject: Pixels) -> list[Face]:
+            return engine.detect(Picture.of(subject, bgr), cropped=cropped)
+
         detected = ALL_CORES.attempt(detect, unknown, "Finding faces")
         found = [next(detected) if faces is None else faces for faces in known]
         paths = [subject if isinstance(subject, str) else None for subject in inputs]
@@ -147,6 +159,10 @@ class Engine:
         `which` chooses another face by its place in `detect`'s list."""
         if template := self.stored(subject):
             return MainFace(template)
+        if is_video(subject):
+            if not (tracks := self._tracks(subject, boxes, cropped)):
+                raise NoFaceError(NO_FACE)
+            return MainFace(max(tracks, key=lambda track: track.presence).template, len(tracks))
         picture = Picture.of(subject, bgr)  # type: ignore[arg-type]
         if not (faces := self._find(picture, boxes, cropped, main_only=not count)):
             raise NoFaceError(NO_FACE)
@@ -195,6 +211,14 @@ class Engine:
                 return None
             faces.append(item if isinstance(item, Face) else template)
         return faces
+
+    def _tracks(self, video: Any, boxes: Any, cropped: bool) -> list[Track]:
+        if boxes is not None or cropped:
+            raise MienError(MOVING)
+        watched = watch(self.model, video)
+        if watched.error:
+            raise VideoError(watched.error, watched.tracks)
+        return watched.tracks
 
     def _find(
         self, picture: Picture, boxes: Any, cropped: bool, main_only: bool = False

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from mien.detection.detector import turn_of
-from mien.images.boxes import Box
+from mien.images.boxes import Box, Span
 from mien.landmarks.scheme import keypoints
 from mien.landmarks.shapes import to_complex
 from mien.matching.calibration import Calibration
@@ -61,3 +61,28 @@ class Face(LocatedFace):
             calibration.problem(template),
         )
         return cls(box, landmarks, template.conditions, quality, problem, template)
+
+
+@dataclass(frozen=True, eq=False)
+class Track(Face):
+    """One appearance of a face in a video, from `start` to `end` in seconds.
+
+    The box and landmarks are those of its best frame, which is shown at `time`. The template pools
+    its best and most varied frames.
+    """
+
+    start: float
+    end: float
+    time: float
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end, self.time)
+
+    @property
+    def presence(self) -> tuple[bool, float]:
+        """Highest for a video's main face: one that can be judged, and is large for long."""
+        return not self.problem, (self.end - self.start) * self.box[2]
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | self.span._asdict()

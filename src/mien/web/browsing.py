@@ -13,7 +13,8 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from mien.errors import NO_FACE, NoFaceError
 from mien.gallery import UnknownPersonError, browsing, questions
 from mien.gallery.exporting import zipped
-from mien.gallery.finding import Span
+from mien.gallery.finding import Period
+from mien.images.decoding import is_video
 from mien.web import previews
 from mien.web.faces import faces_of
 from mien.web.refusals import Answer
@@ -54,6 +55,7 @@ class Hit(BaseModel):
     taken: Taken
     face: int | None = Field(description="The person's face, if one person was sought.")
     confirmed: bool
+    time: float | None = Field(description="In a video, the second at which to show it.")
 
 
 class ShownFace(BaseModel):
@@ -62,6 +64,9 @@ class ShownFace(BaseModel):
     group: str | None
     confirmed: bool
     problem: str | None
+    start: float | None = Field(None, description="In a video, in seconds.")
+    end: float | None = None
+    time: float | None = Field(None, description="The second at which it has its box.")
 
 
 class PhotoFile(BaseModel):
@@ -76,6 +81,7 @@ class ShownPhoto(PhotoFile):
     height: int | None
     taken: Taken
     faces: list[ShownFace]
+    video: bool
 
 
 class Whose(BaseModel):
@@ -118,9 +124,9 @@ async def find(service: Served, form: Annotated[Searching, File()]) -> Any:
     for upload in form.photo:
         photos = await service.run(partial(_photos_like, service, upload, form.cropped))
         among = photos if among is None else among & photos
-    span = Span.of(form.since, form.until)
+    period = Period.of(form.since, form.until)
     return await run_in_threadpool(
-        lambda: _rows(browsing.appearances(work.store, form.name, span, among, form.shelf))
+        lambda: _rows(browsing.appearances(work.store, form.name, period, among, form.shelf))
     )
 
 
@@ -145,16 +151,21 @@ def photo_details(service: Served, photo: IdInPath) -> Any:
         (width, height), taken = browsing.frame_of(sql, photo), browsing.date_of(sql, photo)
         faces = [face.to_json() for face in browsing.faces_in(sql, photo)]
     details = {"width": width, "height": height, "taken": taken, "faces": faces}
-    return details | _file(service, photo).model_dump()
+    file = _file(service, photo)
+    return details | file.model_dump() | {"video": is_video(file.path)}
 
 
 @router.file("GET /api/photos/{photo}/image", "image/jpeg")
 async def photo_image(
-    service: Served, photo: IdInPath, side: Annotated[int, Query(ge=16, le=8192)] = 1600
+    service: Served,
+    photo: IdInPath,
+    side: Annotated[int, Query(ge=16, le=8192)] = 1600,
+    time: Annotated[float, Query(ge=0, le=1e6)] = 0,
 ) -> Response:
-    """Get a photo upright, without its metadata, and with its longer `side` so long at most."""
+    """Get a photo upright, without its metadata, and with its longer `side` so long at most.
+    Of a video, it is the frame at this `time`."""
     store = service.gallery.workplace.store
-    jpeg = await service.run(lambda: previews.reduced(browsing.file_of(store, photo), side))
+    jpeg = await service.run(lambda: previews.reduced(browsing.file_of(store, photo), side, time))
     return Response(jpeg, media_type="image/jpeg")
 
 
@@ -162,7 +173,10 @@ async def photo_image(
 def photo_file(service: Served, photo: IdInPath) -> Response:
     """Get a photo's own file."""
     path = browsing.file_of(service.gallery.workplace.store, photo)
-    return FileResponse(path, media_type="application/octet-stream")
+    # Not by its name, which could make a page of it. A browser tells the rest by the content.
+    return FileResponse(
+        path, media_type="video/mp4" if is_video(path) else "application/octet-stream"
+    )
 
 
 @router.json("POST /api/photos/files", list[PhotoFile])

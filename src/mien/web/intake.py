@@ -19,7 +19,9 @@ _LISTED = 1000
 
 
 class Uploading(Options):
-    photo: list[UploadFile] = Field(description="Photos and XMP sidecars; names may hold folders.")
+    photo: list[UploadFile] = Field(
+        description="Photos, videos and sidecars; names may hold folders."
+    )
     folder: str | None = Field(None, description="To go on with an upload: the `folder` it gave.")
 
 

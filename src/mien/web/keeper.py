@@ -97,7 +97,7 @@ class _Scanner:
             self._stage = None
 
     def _scan(self, path: str) -> None:
-        found = search([path], self._exclude)
+        found = search([path], self._exclude, videos=True)
         errors = scanning.take_in(self._work, found.pictures, False, False, self._batch)
         self._work.settle()
         faceless = scanning.faceless(self._work, found.pictures)

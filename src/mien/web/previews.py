@@ -8,7 +8,9 @@ from typing import Any
 from PIL import Image
 
 from mien.images import Picture
+from mien.images.decoding import is_video
 from mien.images.picture import upright_thumbnail
+from mien.images.video import picture_at
 
 _SIDE = 1200
 
@@ -34,6 +36,10 @@ def preview(picture: Picture) -> dict[str, Any]:
     return {"image": data_url(encoded(image, "JPEG")), "extent": extent}
 
 
-def reduced(path: str, side: int) -> bytes:
-    """A JPEG file of the upright photo, with no side longer than `side`."""
+def reduced(path: str, side: int, time: float) -> bytes:
+    """The upright photo, or a video at `time`, as JPEG with no side longer than `side`."""
+    if is_video(path):
+        frame = Image.fromarray(picture_at(path, time).colour().pixels)
+        frame.thumbnail((side, side))
+        return encoded(frame, "JPEG")
     return encoded(upright_thumbnail(path, side), "JPEG")

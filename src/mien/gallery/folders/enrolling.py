@@ -12,7 +12,7 @@ from mien.errors import DataError
 from mien.gallery import decisions, people, records
 from mien.gallery.analysis import FileFacts, Sight
 from mien.gallery.enrolment import Entry, Examined, file_examined
-from mien.gallery.finding import read_box
+from mien.gallery.finding import read_box, read_span
 from mien.gallery.folders.crop_files import key_in
 from mien.gallery.folders.ledger import shown_crops, source_of
 from mien.gallery.folders.view import FolderView, open_view
@@ -110,15 +110,15 @@ def _confirm(view: FolderView, named: dict[str, tuple[str, int]]) -> dict[str, E
 def _examined(sql: Connection, face: int, engine: Engine) -> Examined:
     """A face of the view's gallery, for one that `engine` fills."""
     query = """SELECT photo, digest, width, height, thumb, faces.box, problem, template, crops.box,
-        jpeg FROM faces JOIN photos ON photos.id = photo JOIN crops ON face = faces.id WHERE face =
-        ?"""
-    [(photo, digest, width, height, thumb, box, problem, data, inner, jpeg)] = sql.execute(
-        query, [face]
+        jpeg, span, scene FROM faces JOIN photos ON photos.id = photo
+        JOIN crops ON face = faces.id WHERE face = ?"""
+    [(photo, digest, width, height, thumb, box, problem, data, inner, jpeg, span, scene)] = (
+        sql.execute(query, [face])
     )
     if (template := records.read_template(data)).model != engine.model.id:
         template = engine.embed(jpeg, boxes=[read_box(inner)])
         problem = engine.model.calibration.problem(template)
-    kept = KeptFace(template, problem, read_box(box), jpeg, read_box(inner))
+    kept = KeptFace(template, problem, read_box(box), jpeg, read_box(inner), read_span(span), scene)
     path = os.fsencode(records.path_of_photo(sql, photo) or "")
     row = sql.execute("SELECT digest, taken FROM files WHERE path = ?", [path]).fetchone()
     facts = FileFacts(path, row[0], None, row[1]) if row else None

@@ -67,7 +67,7 @@ def check_size(width: int, height: int) -> None:
 
 
 @contextmanager
-def decoding_errors() -> Iterator[None]:
+def decoding_errors(damaged: str = DAMAGED) -> Iterator[None]:
     """Turn the many kinds of error that decoders raise into a `PictureError`."""
     try:
         yield
@@ -80,7 +80,7 @@ def decoding_errors() -> Iterator[None]:
     except Image.DecompressionBombError:
         raise PictureError(_TOO_LARGE) from None
     except Exception as error:
-        raise PictureError(DAMAGED) from error
+        raise PictureError(damaged) from error
 
 
 def whole(stream: BinaryIO) -> bytes:

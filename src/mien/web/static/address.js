@@ -1,4 +1,4 @@
-// The page's address: #view?fields. The field `photo` opens the viewer above the view.
+// The page's address: #view?fields. The field `photo` opens the viewer above the view, and `time` is a video's second.
 
 export function address(view, fields = {}) {
   const pairs = Object.entries(fields).flatMap(([name, value]) =>
@@ -18,8 +18,10 @@ export function amended(changes) {
   return address(view, { ...fields, ...changes });
 }
 
+export const beneathViewer = () => amended({ photo: null, time: null });
+
 /** What the tab remembers of this view, also through a reload. */
-export function memory(topic, place = amended({ photo: null })) {
+export function memory(topic, place = beneathViewer()) {
   const key = `${topic} ${place}`;
   return {
     get: () => JSON.parse(sessionStorage.getItem(key)),

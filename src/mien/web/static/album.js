@@ -1,7 +1,7 @@
 // Found photos in a grid, by month: what a person's view, a search and the shelves have in common.
 
 import { amended } from "./address.js";
-import { h } from "./dom.js";
+import { clock, h } from "./dom.js";
 import { exportPhotos } from "./exporting.js";
 import { Grid } from "./grid.js";
 import { crop, thumbnail } from "./pictures.js";
@@ -10,7 +10,8 @@ import { openPhoto } from "./viewer.js";
 const MONTH = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "long" });
 const FEW = 8; // photos a month, on average, below which they are shown by year
 
-const labelOf = ({ taken }) => (taken ? `photo of ${taken.slice(0, 10)}` : "photo without a date");
+const labelOf = ({ taken, time }) =>
+  `${time === null ? "photo" : "video"} ${taken ? `of ${taken.slice(0, 10)}` : "without a date"}`;
 
 export class Album extends Grid {
   #headings = new Map();
@@ -47,7 +48,7 @@ export class Album extends Grid {
         const index = this.items[by > 0 ? "findLastIndex" : "findIndex"]((hit) => hit.photo === photo);
         const next = index < 0 ? last - Number(by < 0) : index + by;
         if (this.items[next]) last = next;
-        return this.items[next]?.photo;
+        return this.items[next];
       },
       opened: (photo) => (last = Math.max(this.items.findIndex((hit) => hit.photo === photo), 0)),
     };
@@ -58,10 +59,11 @@ function tile(hit, asFaces, marksGuesses) {
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.target.closest(".selecting")) return;
     event.preventDefault();
-    openPhoto(hit.photo);
+    openPhoto(hit);
   };
-  return h("a", { class: asFaces ? "shot" : "shot whole", href: amended({ photo: hit.photo }), "aria-label": labelOf(hit), onclick },
-    !asFaces && thumbnail(hit.photo),
+  return h("a", { class: asFaces ? "shot" : "shot whole", href: amended({ photo: hit.photo, time: hit.time?.toString() }), "aria-label": labelOf(hit), onclick },
+    !asFaces && thumbnail(hit.photo, hit.time),
     hit.face && crop(hit.face),
+    hit.time !== null && h("span", { class: "moment" }, `▶ ${clock(hit.time)}`),
     marksGuesses && !hit.confirmed && h("span", { class: "guess", title: "mien's guess" }, "?"));
 }

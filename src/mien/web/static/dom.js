@@ -92,3 +92,6 @@ export function ask(question, action, { detail, field, danger } = {}) {
   const submit = h("button", { class: danger ? "primary danger" : "primary", autofocus: !field && !danger }, action);
   return modal(question, [detail && h("p", {}, detail), field], submit, () => field?.value ?? true);
 }
+
+/** Seconds as 1:05. */
+export const clock = (time) => `${Math.floor(time / 60)}:${String(Math.floor(time % 60)).padStart(2, "0")}`;

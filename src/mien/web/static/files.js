@@ -35,14 +35,15 @@ export function takeDrops(node, onFiles, options = {}) {
   }, options);
 }
 
-export function fileInput(label, onFiles, { folder = false } = {}) {
+export function fileInput(label, onFiles, { folder = false, videos = false } = {}) {
   const onchange = ({ target }) => {
     const files = [...target.files].map((file) => at(file, file.webkitRelativePath || file.name));
     target.value = "";
     if (files.length) onFiles(files);
   };
   return h("input", {
-    type: "file", class: "unseen", multiple: true, webkitdirectory: folder, accept: !folder && ACCEPTED, "aria-label": label, onchange,
+    type: "file", class: "unseen", multiple: true, webkitdirectory: folder, accept: !folder && ACCEPTED + (videos ? ",video/*,.mkv,.mts" : ""),
+    "aria-label": label, onchange,
   });
 }
 

@@ -1,6 +1,6 @@
 // Starting the page, showing the view that its address names, and saying what the server is doing.
 
-import { amended, here } from "./address.js";
+import { beneathViewer, here } from "./address.js";
 import { get, server } from "./api.js";
 import { byId, failure, fill, h, isTyping, notice, outlet, sentence } from "./dom.js";
 import { gallery, poll, status, undo } from "./live.js";
@@ -21,7 +21,7 @@ let current = {};
 
 function route() {
   if (!VIEWS.has(here().view)) history.replaceState(null, "", server.gallery ? "#people" : "#compare");
-  const [{ view, query }, place] = [here(), amended({ photo: null })];
+  const [{ view, query }, place] = [here(), beneathViewer()];
   if (place !== current.place) {
     current.life?.abort();
     const life = new AbortController();

@@ -29,7 +29,8 @@ function lane(width, query) {
       if (!image.isConnected) continue;
       try {
         const { route } = image.dataset;
-        image.src = remembered(route) ?? remembered(route, await get(route, query, { unasked: true }));
+        const [path, time] = route.split("@");
+        image.src = remembered(route) ?? remembered(route, await get(path, { ...query, ...(time && { time }) }, { unasked: true }));
       } catch (error) {
         image.classList.add(error.status === 404 || error.status === 422 ? "missing" : "failed");
       }
@@ -49,7 +50,7 @@ const lanes = { crop: lane(3), thumbnail: lane(2, { side: 400 }) };
 const picture = (kind, route) => lanes[kind](h("img", { class: kind, alt: "", draggable: "false", "data-route": route }));
 
 export const crop = (face) => h("span", { class: "portrait" }, picture("crop", `faces/${face}/crop`));
-export const thumbnail = (photo) => picture("thumbnail", `photos/${photo}/image`);
+export const thumbnail = (photo, time) => picture("thumbnail", `photos/${photo}/image${time ? `@${time}` : ""}`);
 export const givenCrop = (src) => h("span", { class: "portrait" }, h("img", { class: "crop", alt: "", src }));
 
 gallery.addEventListener("back", () => {

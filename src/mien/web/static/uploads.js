@@ -20,7 +20,7 @@ export function addPhotos(files) {
   attempt(sendAll);
 }
 
-/** A photo goes with its sidecar and its RAW twin, where they fit. */
+/** A photo goes with its sidecar, its RAW twin and its video, where they fit. */
 function nextRequest(files) {
   let [end, bytes] = [1, files[0].file.size];
   for (; end < files.length; end++) {
@@ -33,12 +33,10 @@ function nextRequest(files) {
 
 async function sent(files, folder) {
   const refusal = (error) => (file) => ({ path: file.path ?? file.name, error });
-  const [videos, others] = [true, false].map((is) => files.filter((file) => file.type.startsWith("video/") === is));
-  const results = !others.length ? [] : await upload("upload", others, folder && { folder }).catch((error) => {
-    if (error.photos || error.status === 413) return error.photos ?? others.map(refusal(error.message));
+  return upload("upload", files, folder && { folder }).catch((error) => {
+    if (error.photos || error.status === 413) return error.photos ?? files.map(refusal(error.message));
     throw error;
   });
-  return [...results, ...videos.map(refusal("video"))];
 }
 
 async function sendAll() {

@@ -1,13 +1,14 @@
 // One photo above the current view, with its faces and what can be said of each.
 
-import { address, amended, here } from "./address.js";
+import { address, amended, beneathViewer, here } from "./address.js";
 import { get } from "./api.js";
 import { moveFaces } from "./corrections.js";
-import { button, byId, failure, fill, h, isTyping, notice, quiet, sentence } from "./dom.js";
+import { button, byId, clock, failure, fill, h, isTyping, notice, quiet, sentence } from "./dom.js";
 import { exportPhotos } from "./exporting.js";
 import { correct, follow } from "./live.js";
 import { choosePerson, isLabel } from "./names.js";
 import { crop } from "./pictures.js";
+import { player } from "./player.js";
 import { Stage } from "./stage.js";
 
 const SIDES = [1600, 8192]; // pixels that are fetched at first, and on zooming
@@ -16,6 +17,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const stage = new Stage();
 const [title, remarks, faces] = [h("div", { class: "title" }), h("div"), h("ul", { class: "found-faces" })];
 const drawButton = button("Add a face", () => setDrawing(!stage.onDrawn), { title: "Key: A" });
+const playButton = button("Play", () => player.play(photo.photo, startOf(moment())).catch((error) => fill(remarks, failure(error))));
 const hint = notice("unsure", "Drag a box around the face. Or move this one with the arrow keys, size it with + and −, and press Enter.");
 const node = h("div", { class: "viewer", role: "dialog", "aria-label": "Photo", tabindex: -1 },
   h("div", { class: "actions top" },
@@ -24,9 +26,9 @@ const node = h("div", { class: "viewer", role: "dialog", "aria-label": "Photo", 
     button("›", () => step(1), { "aria-label": "Next photo" }),
     button("−", () => stage.zoomBy(1 / 1.5), { "aria-label": "Zoom out" }),
     button("+", () => stage.zoomBy(1.5), { "aria-label": "Zoom in" })),
-  stage.node,
+  stage.node, player.node,
   h("aside", {}, remarks, hint, faces,
-    h("div", { class: "actions" }, drawButton, button("Download", () => exportPhotos([photo.photo], "photo")))));
+    h("div", { class: "actions" }, drawButton, playButton, button("Download", () => exportPhotos([photo.photo], "photo")))));
 
 let [photo, fetched, draft, showing, view] = [null, 0, null, null, null];
 
@@ -38,6 +40,7 @@ export function showPhoto(id, beneath) {
   for (const part of document.querySelectorAll("body > :is(header, main, footer), #selection")) part.inert = Boolean(id);
   document.body.classList.toggle("viewing", Boolean(id));
   setDrawing(false);
+  player.stop();
   stage.reset(1, 1);
   stage.setMarks([]);
   if (!id) {
@@ -54,13 +57,13 @@ export function showPhoto(id, beneath) {
 
 function close() {
   if (history.state?.isAbove) history.back();
-  else location.replace(amended({ photo: null }));
+  else location.replace(beneathViewer());
 }
 
-/** Open a photo so that closing it goes back in the browser's history. */
-export function openPhoto(id, isInstead = false) {
+/** Open a photo, or a video at a `time`, so that closing it goes back in the browser's history. */
+export function openPhoto({ photo: id, time }, isInstead = false) {
   const state = isInstead ? history.state : { isAbove: true };
-  history[isInstead ? "replaceState" : "pushState"](state, "", amended({ photo: id }));
+  history[isInstead ? "replaceState" : "pushState"](state, "", amended({ photo: id, time: time?.toString() }));
   dispatchEvent(new Event("hashchange"));
 }
 
@@ -68,6 +71,10 @@ function step(by) {
   const next = view?.beside(Number(here().query.get("photo")), by);
   if (next) openPhoto(next, true);
 }
+
+/** The second of a video that is shown, and the one from which to play it. */
+const moment = () => Number(here().query.get("time") ?? photo.faces[0]?.time ?? 0);
+const startOf = (time) => photo.faces.find((face) => face.time === time)?.start ?? time;
 
 function show(now) {
   const before = photo;
@@ -82,6 +89,7 @@ function show(now) {
   const date = now.taken && new Date(now.taken).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   fill(title, h("bdi", { title: now.path }, now.path?.split(/[/\\]/).pop()), date && quiet(date));
   drawButton.disabled = !now.path;
+  [drawButton.hidden, playButton.hidden] = [now.video, !now.video];
   const hadFocus = faces.contains(document.activeElement);
   fill(faces, now.faces.map(row), !now.faces.length && quiet("No face was found."));
   if (hadFocus) node.focus();
@@ -94,7 +102,7 @@ async function sharpen() {
   if (!path || side <= fetched) return;
   fetched = side;
   try {
-    const blob = await get(`photos/${id}/image`, { side });
+    const blob = await get(`photos/${id}/image`, { side, time: moment() });
     if (photo?.photo === id && fetched === side) stage.setImage(blob);
   } catch (error) {
     if (photo?.photo !== id) return;
@@ -107,7 +115,7 @@ stage.onZoom = sharpen;
 /** Mark the faces, and one of them as the current one. */
 function point(current) {
   stage.setMarks(photo.faces.map((face, index) => ({
-    box: face.box,
+    box: (face.time === null || face.time === moment()) && face.box,
     label: face.group && !isLabel(face.group) && face.group.slice(0, 30),
     kind: face === current ? "current" : "other",
     onPick: () => faces.children[index].querySelector("button").focus(),
@@ -115,7 +123,7 @@ function point(current) {
 }
 
 function row(face) {
-  const { id, group, confirmed, problem } = face;
+  const { id, group, confirmed, problem, start, end, time } = face;
   const isNamed = group && !isLabel(group);
   const shownAs = (changes) => show({ ...photo, faces: photo.faces.map((one) => (one.id === id ? { ...one, ...changes } : one)) });
   const pointAtIt = () => photo && point(photo.faces.find((one) => one.id === id));
@@ -123,6 +131,8 @@ function row(face) {
     crop(id),
     h("div", { class: "stack tight" },
       group ? h("a", { href: address("person", { name: group }) }, h("bdi", {}, group)) : h("span", {}, "Unknown"),
+      time !== null && button(`${clock(start)} to ${clock(end)}`, () => openPhoto({ photo: photo.photo, time }, true),
+        { class: "plain time", title: "Show this moment", "aria-current": time === moment() && "true" }),
       isNamed && !confirmed && quiet("mien's guess"),
       !group && problem && quiet(sentence(`this face is ${problem}, so mien cannot tell`)),
       h("div", { class: "actions small" },
@@ -135,7 +145,7 @@ function row(face) {
 }
 
 function setDrawing(isOn) {
-  stage.onDrawn = isOn && photo?.path ? nameDrawn : null;
+  stage.onDrawn = isOn && photo?.path && !photo.video ? nameDrawn : null;
   stage.setDraft((draft = stage.onDrawn && stage.middle()));
   hint.hidden = !stage.onDrawn;
   drawButton.ariaPressed = String(Boolean(stage.onDrawn));
@@ -159,7 +169,7 @@ function nudge(key) {
 
 addEventListener("keydown", (event) => {
   const { key, ctrlKey, metaKey, altKey } = event;
-  if (!node.isConnected || isTyping(event) || ctrlKey || metaKey || altKey) return;
+  if (!node.isConnected || isTyping(event) || (event.target === player.node && key !== "Escape") || ctrlKey || metaKey || altKey) return;
   const zoom = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 }[key];
   if (key === "Escape") (draft ? () => setDrawing(false) : close)();
   else if (draft && key === "Enter" && event.target === node) nameDrawn(draft);

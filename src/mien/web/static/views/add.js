@@ -37,7 +37,7 @@ export function open(root, _, signal) {
     h("h2", {}, "Add photos"),
     h("p", { class: "lead" }, "They are scanned, and their people appear under ", h("a", { href: "#people" }, "People"),
       ". A copy of each is kept in ", h("code", {}, server.uploads), "."),
-    h("div", { class: "two" }, dropZone("Photos", addPhotos), dropZone("A whole folder", addPhotos, { folder: true })),
+    h("div", { class: "two" }, dropZone("Photos", addPhotos, { videos: true }), dropZone("A whole folder", addPhotos, { folder: true })),
     server.folders.length > 0 && h("div", { class: "bar" },
       quiet("Scanned where they lie: ", h("code", {}, server.folders.join(", "))), button("Scan again", scan)),
     leftOut,

@@ -1,0 +1,1 @@
+"""Faces through time: in live frames, and in video files."""

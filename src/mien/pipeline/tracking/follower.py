@@ -1,0 +1,184 @@
+"""Deciding, frame by frame, which face is which. It knows nothing of names.
+
+Between *looks*, at which a face is fitted and described, only its pixels are followed. While they
+lead on smoothly, a face stays itself unless its template says otherwise. After any break it must
+prove itself by its template, or it begins a new trail.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import combinations
+
+from mien.detection.spots import SAME_FACE
+from mien.images import Picture
+from mien.images.boxes import Box, box_frame, same_face
+from mien.landmarks.fitter import PlacedFace
+from mien.pipeline.face import Face
+from mien.pipeline.model import Model
+from mien.pipeline.tracking.lookout import Lookout
+from mien.pipeline.tracking.trail import State, Trail
+
+_BLIND, _AWAITED = 1.0, 2.0  # seconds for which an unseen face is followed; and a lost one awaited
+_OVERLAPPING, _IN_PLACE = 0.9, 0.6  # distances in face sizes
+_NEAR = 3  # face sizes within which a trail's template is compared with a face's
+
+
+class Follower:
+    """For one sequence of frames of one size, whose times rise."""
+
+    def __init__(self, model: Model, numbers: Iterator[int]) -> None:
+        self._model, self._numbers, self._lookout = model, numbers, Lookout(model)
+        self.trails: list[Trail] = []
+
+    @property
+    def shown(self) -> list[Trail]:
+        return [trail for trail in self.trails if trail.state is not State.LOST]
+
+    def update(self, picture: Picture, time: float) -> list[Trail]:
+        """Returns the trails that have ended."""
+        self._lookout.watch(picture)
+        for trail in self.shown:
+            trail.follow(picture, time)
+        due = self._due(time)
+        if (found := self._lookout.thorough_search(picture, time)) is None:
+            found = list(self._found_again(picture, [trail.box(picture) for trail in due], []))
+            found += self._newcomers(picture, time, due, found)
+        else:
+            due = self.shown
+            unseen = [trail.box(picture) for trail in due if not _is_among(trail, found)]
+            found += self._found_again(picture, unseen, found)
+        busy = [trail for trail in self.shown if trail not in due]
+        faces = [self._model.described(one) for one in found if not _is_taken(one.box, busy)]
+        free = [trail for trail in self.trails if trail not in busy]
+        if not self._lookout.is_cut:
+            faces = [self._in_context(face, free, picture, time) for face in faces]
+        displaced = self._assign(faces, free, picture, time)
+        for trail in due:
+            if trail.seen != time and trail.state is not State.LOST:
+                self._go_blind(trail, picture, time)
+        return self._ended(time, displaced)
+
+    def _due(self, time: float) -> list[Trail]:
+        shown, crowded = self.shown, set[Trail]()
+        for a, b in combinations(shown, 2):
+            if (distance := a.distance(b.centre, b.size)) < _OVERLAPPING:
+                crowded |= {a, b}
+            if distance < SAME_FACE:  # at most one of them is there
+                a.state = b.state = State.BROKEN
+        if self._lookout.is_cut:
+            for trail in shown:
+                trail.state = State.BROKEN
+        is_alert = self._lookout.is_surprising
+        return [trail for trail in shown if is_alert or trail.is_due(time, trail in crowded)]
+
+    def _found_again(
+        self, picture: Picture, boxes: Iterable[Box], known: list[PlacedFace]
+    ) -> Iterator[PlacedFace]:
+        """The faces that these boxes hold, each once."""
+        taken = [face.box for face in known]
+        for face in self._model.find(picture, [box for box in boxes if min(box[2:]) >= 2]):
+            if face.sighting.score >= 0 and not any(same_face(face.box, box) for box in taken):
+                taken.append(face.box)
+                yield face
+
+    def _newcomers(
+        self, picture: Picture, time: float, due: list[Trail], found: list[PlacedFace]
+    ) -> list[PlacedFace]:
+        known = [face.box for face in found]
+        known += [trail.box(picture) for trail in self.shown if trail not in due]
+        has_jumped = any(t.state is State.BROKEN and not _is_among(t, found) for t in due)
+        boxes = self._lookout.quick_search(picture, time, known, has_jumped)
+        return list(self._found_again(picture, boxes, found))
+
+    def _in_context(self, face: Face, trails: list[Trail], picture: Picture, time: float) -> Face:
+        """A blur shows only beside the same face when it is crisp."""
+        for trail in trails:
+            if face.problem or not trail.pool or not _is_taken(face.box, [trail], _IN_PLACE):
+                continue
+            if trail.blurs(face, picture, time) and not trail.claim(face)[1]:
+                return replace(face, problem="too blurred")
+            is_smooth = trail.state is State.SMOOTH
+            if is_smooth and trail.was_blurred(face, picture) and not trail.claim(face)[1]:
+                trail.pool = trail.best = None
+        return face
+
+    def _assign(
+        self, faces: list[Face], trails: list[Trail], picture: Picture, time: float
+    ) -> list[Trail]:
+        """Proofs come first, the surest first; then what is in its place. Returns the trails whose
+        place someone else has taken."""
+        options = []
+        for face in faces:
+            centre, size = box_frame(face.box)
+            for trail in trails:
+                distance = trail.distance(centre, size)
+                if abs(centre - trail.centre) > _NEAR * size and len(trails) > 2 * _NEAR:
+                    continue  # in a crowd, all pairs would be too many
+                margin, proves, allows = trail.claim(face)
+                if proves:
+                    options.append(((0, distance > _IN_PLACE, -margin), face, trail, True))
+                elif distance < _IN_PLACE and self._leads_on(trail, face, allows):
+                    options.append(((1, False, distance), face, trail, False))
+        free, left = list(faces), list(trails)
+        for _, face, trail, is_proven in sorted(options, key=lambda option: option[0]):
+            if face in free and trail in left:
+                free.remove(face)
+                left.remove(trail)
+                trail.take(face, picture, time, is_proven)
+        displaced = []
+        for face in free:
+            trail = Trail(next(self._numbers), face, picture, time, self._model.calibration)
+            self.trails.append(trail)
+            for old in [one for one in left if _is_taken(face.box, [one], _IN_PLACE)]:
+                left.remove(old)
+                old.state = State.LOST
+                if not face.problem:
+                    displaced.append(old)
+                elif not self._lookout.is_cut:
+                    trail.stands_for = old.stands_for or old
+        return displaced
+
+    def _leads_on(self, trail: Trail, face: Face, allows: bool) -> bool:
+        """Whether a face in a trail's place goes on with it, without proof."""
+        if not trail.pool:  # it has no name to pass on
+            return not self._lookout.is_cut
+        return trail.state is State.SMOOTH and (allows or bool(face.problem))
+
+    def _go_blind(self, trail: Trail, picture: Picture, time: float) -> None:
+        others = [one for one in self.shown if one.seen == time]
+        is_hidden = _is_taken(trail.box(picture), others, _IN_PLACE)
+        if trail.state is State.SMOOTH and time - trail.seen < _BLIND and not is_hidden:
+            trail.miss(picture, time)
+        else:
+            trail.state = State.LOST
+
+    def _ended(self, time: float, displaced: list[Trail]) -> list[Trail]:
+        for trail in self.shown:
+            trail.end = time if trail.is_in_sight else trail.end
+        # A stand-in that is lost while its original is shown again was that face all along.
+        self.trails = [
+            trail
+            for trail in self.trails
+            if not (trail.state is State.LOST and trail.stands_for in self.shown)
+        ]
+        awaited = {trail.stands_for for trail in self.shown}
+        ended = [
+            trail
+            for trail in self.trails
+            if trail.state is State.LOST
+            and (
+                self._lookout.is_cut
+                or trail in displaced
+                or (time - trail.end > _AWAITED and trail not in awaited)
+            )
+        ]
+        self.trails = [trail for trail in self.trails if trail not in ended]
+        return ended
+
+
+def _is_among(trail: Trail, faces: list[PlacedFace]) -> bool:
+    return any(_is_taken(face.box, [trail], _IN_PLACE) for face in faces)
+
+
+def _is_taken(box: Box, trails: list[Trail], within: float = SAME_FACE) -> bool:
+    return any(trail.distance(*box_frame(box)) < within for trail in trails)
