@@ -30,6 +30,11 @@ class OpenCV:
         side = max(Image.open(path).size)
         flags = cv2.IMREAD_COLOR, cv2.IMREAD_REDUCED_COLOR_2, cv2.IMREAD_REDUCED_COLOR_4
         pixels = cv2.imread(path, (*flags, cv2.IMREAD_REDUCED_COLOR_8)[(side // 1600).bit_length()])
+        return self.described(pixels, every)
+
+    def described(self, pixels: Any, every: bool) -> list[Any]:
+        import cv2
+
         self.detector.setInputSize(pixels.shape[1::-1])
         faces, found = self.detector.detect(pixels)[1], []
         for face in [] if faces is None else faces[: None if every else 1]:

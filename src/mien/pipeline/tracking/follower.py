@@ -7,7 +7,8 @@ prove itself by its template, or it begins a new trail.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
+from operator import itemgetter
 
 from mien.detection.spots import SAME_FACE
 from mien.images import Picture
@@ -16,11 +17,11 @@ from mien.landmarks.fitter import PlacedFace
 from mien.pipeline.face import Face
 from mien.pipeline.model import Model
 from mien.pipeline.tracking.lookout import Lookout
-from mien.pipeline.tracking.trail import State, Trail
+from mien.pipeline.tracking.trail import Claim, State, Trail
 
 _BLIND, _AWAITED = 1.0, 2.0  # seconds for which an unseen face is followed; and a lost one awaited
 _OVERLAPPING, _IN_PLACE = 0.9, 0.6  # distances in face sizes
-_NEAR = 3  # face sizes within which a trail's template is compared with a face's
+_FEW, _NEAR = 6, 3  # among more trails, a face is compared only with those within so many sizes
 
 
 class Follower:
@@ -52,11 +53,11 @@ class Follower:
         free = [trail for trail in self.trails if trail not in busy]
         if not self._lookout.is_cut:
             faces = [self._in_context(face, free, picture, time) for face in faces]
-        displaced = self._assign(faces, free, picture, time)
+        self._assign(faces, free, picture, time)
         for trail in due:
             if trail.seen != time and trail.state is not State.LOST:
                 self._go_blind(trail, picture, time)
-        return self._ended(time, displaced)
+        return self._ended(time)
 
     def _due(self, time: float) -> list[Trail]:
         shown, crowded = self.shown, set[Trail]()
@@ -95,54 +96,50 @@ class Follower:
         for trail in trails:
             if face.problem or not trail.pool or not _is_taken(face.box, [trail], _IN_PLACE):
                 continue
-            if trail.blurs(face, picture, time) and not trail.claim(face)[1]:
+            if trail.claim(face)[0] is Claim.PROVEN:
+                break
+            if trail.blurs(face, picture, time):
                 return replace(face, problem="too blurred")
-            is_smooth = trail.state is State.SMOOTH
-            if is_smooth and trail.was_blurred(face, picture) and not trail.claim(face)[1]:
+            if trail.state is State.SMOOTH and trail.was_blurred(face, picture):
                 trail.pool = trail.best = None
         return face
 
     def _assign(
         self, faces: list[Face], trails: list[Trail], picture: Picture, time: float
-    ) -> list[Trail]:
-        """Proofs come first, the surest first; then what is in its place. Returns the trails whose
-        place someone else has taken."""
-        options = []
-        for face in faces:
-            centre, size = box_frame(face.box)
-            for trail in trails:
-                distance = trail.distance(centre, size)
-                if abs(centre - trail.centre) > _NEAR * size and len(trails) > 2 * _NEAR:
-                    continue  # in a crowd, all pairs would be too many
-                margin, proves, allows = trail.claim(face)
-                if proves:
-                    options.append(((0, distance > _IN_PLACE, -margin), face, trail, True))
-                elif distance < _IN_PLACE and self._leads_on(trail, face, allows):
-                    options.append(((1, False, distance), face, trail, False))
+    ) -> None:
         free, left = list(faces), list(trails)
-        for _, face, trail, is_proven in sorted(options, key=lambda option: option[0]):
+        for _, face, trail, claim in sorted(self._options(faces, trails, time), key=itemgetter(0)):
             if face in free and trail in left:
                 free.remove(face)
                 left.remove(trail)
-                trail.take(face, picture, time, is_proven)
-        displaced = []
+                trail.take(face, picture, time, claim)
+                for double in [one for one in left if _was(one, trail, face)]:
+                    left.remove(double)
+                    self.trails.remove(double)
         for face in free:
             trail = Trail(next(self._numbers), face, picture, time, self._model.calibration)
             self.trails.append(trail)
             for old in [one for one in left if _is_taken(face.box, [one], _IN_PLACE)]:
                 left.remove(old)
                 old.state = State.LOST
-                if not face.problem:
-                    displaced.append(old)
-                elif not self._lookout.is_cut:
-                    trail.stands_for = old.stands_for or old
-        return displaced
+                if not self._lookout.is_cut and not (trail.stands_for and trail.stands_for.pool):
+                    trail.stands_for = old
 
-    def _leads_on(self, trail: Trail, face: Face, allows: bool) -> bool:
-        """Whether a face in a trail's place goes on with it, without proof."""
-        if not trail.pool:  # it has no name to pass on
-            return not self._lookout.is_cut
-        return trail.state is State.SMOOTH and (allows or bool(face.problem))
+    def _options(self, faces: list[Face], trails: list[Trail], time: float) -> Iterator[tuple]:
+        """A rank, a face, a trail and its claim. Proofs come first, and of those the nearby, the
+        original before its stand-in, and the surest; then what only leads on."""
+        for face, trail in product(faces, trails):
+            centre, size = box_frame(face.box)
+            if abs(centre - trail.centre) > _NEAR * size and len(trails) > _FEW:
+                continue
+            (claim, margin), distance = trail.claim(face), trail.distance(centre, size)
+            is_away = distance > _IN_PLACE
+            if claim is Claim.PROVEN:
+                yield (0, is_away, trail.stands_for in trails, -margin), face, trail, claim
+            elif not is_away and (  # a trail without a pool has no name to pass on
+                trail.leads_to(face, claim, time) if trail.pool else not self._lookout.is_cut
+            ):
+                yield (1, distance), face, trail, claim
 
     def _go_blind(self, trail: Trail, picture: Picture, time: float) -> None:
         others = [one for one in self.shown if one.seen == time]
@@ -152,28 +149,31 @@ class Follower:
         else:
             trail.state = State.LOST
 
-    def _ended(self, time: float, displaced: list[Trail]) -> list[Trail]:
+    def _ended(self, time: float) -> list[Trail]:
+        awaited, replaced = set[Trail | None](), set[Trail | None]()
         for trail in self.shown:
             trail.end = time if trail.is_in_sight else trail.end
-        # A stand-in that is lost while its original is shown again was that face all along.
-        self.trails = [
-            trail
-            for trail in self.trails
-            if not (trail.state is State.LOST and trail.stands_for in self.shown)
-        ]
-        awaited = {trail.stands_for for trail in self.shown}
+            is_another = trail.pool and time - trail.start > _BLIND
+            (replaced if is_another else awaited).add(trail.stands_for)
+            trail.stands_for = None if is_another else trail.stands_for
         ended = [
             trail
             for trail in self.trails
             if trail.state is State.LOST
             and (
                 self._lookout.is_cut
-                or trail in displaced
+                or trail in replaced
                 or (time - trail.end > _AWAITED and trail not in awaited)
             )
         ]
         self.trails = [trail for trail in self.trails if trail not in ended]
         return ended
+
+
+def _was(stand_in: Trail, original: Trail, face: Face) -> bool:
+    """Whether a trail has only been a poor view of the one that has just shown this face."""
+    is_there = stand_in.stands_for is original and _is_taken(face.box, [stand_in], _IN_PLACE)
+    return is_there and stand_in.claim(face)[0] > Claim.NONE
 
 
 def _is_among(trail: Trail, faces: list[PlacedFace]) -> bool:

@@ -1,6 +1,6 @@
 """One face as it is followed: where it is, whether it is still the same, and what it has shown."""
 
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 import numpy as np
 
@@ -18,14 +18,25 @@ _WORN, _UNKNOWN = 0.7, 0.4  # to the patch at the last look, below which another
 _SOON, _LATEST = 0.15, 0.5  # seconds from one look to the next
 _BLURRED = 0.8  # of the crispness at the last clear look, below which a template says nothing
 _BLUR_LASTS = 1.5  # seconds, after which that is how the face looks now
-# The shares of strangers that pass as the same face: after a break, and while it moves smoothly.
-_PROOF, _PLAUSIBLE = 1e-4, 1e-2
+# The shares of strangers that pass as the same face: after a break; while it moves smoothly; and
+# for a moment, as a grimace needs.
+_PROOF, _PLAUSIBLE, _POSSIBLE = 1e-4, 1e-2, 0.05
+_MOMENT = 0.75  # seconds from the last look that agreed
 
 
 class State(Enum):
     SMOOTH = auto()  # each frame since the last look has led on to the next
     BROKEN = auto()  # it may be another face by now
     LOST = auto()  # it is not shown, but may come back
+
+
+class Claim(IntEnum):
+    """What a face's template says of its being a trail's."""
+
+    NONE = auto()
+    POSSIBLE = auto()
+    PLAUSIBLE = auto()
+    PROVEN = auto()
 
 
 class Trail:
@@ -48,18 +59,19 @@ class Trail:
         self, number: int, face: Face, picture: Picture, time: float, calibration: Calibration
     ) -> None:
         self.number, self._calibration = number, calibration
-        self.start = self.end = self.seen = self._looked = self._moved = time
+        self.start = self.end = self.seen = self._looked = self._moved = self._agreed = time
         self.sights, self.state = 0, State.SMOOTH
         self.pool: Pool | None = None
         self.best: tuple[Face, Picture, float] | None = None
         self.stands_for: Trail | None = None
         self._velocity, self._freshness = 0j, 1.0
         self._crispness, self._cleared = 0.0, time
-        self.take(face, picture, time, False)
+        self.take(face, picture, time, Claim.PLAUSIBLE)
 
     @property
     def id(self) -> int:
-        lost = self.stands_for
+        """Until it can be judged, that of the trail that it stands for."""
+        lost = None if self.pool else self.stands_for
         return lost.number if lost and lost.state is State.LOST else self.number
 
     @property
@@ -94,7 +106,7 @@ class Trail:
         """Whether it needs a look. A face that overlaps another may become that one at once."""
         if self.state is State.BROKEN or self._freshness < (_WORN if is_crowded else _UNKNOWN):
             return True
-        is_settled = self._freshness >= _WORN and self.is_in_sight
+        is_settled = self._freshness >= _WORN and self._agreed == self._looked
         return time - self._looked >= (_LATEST if is_settled else _SOON)
 
     def blurs(self, face: Face, picture: Picture, time: float) -> bool:
@@ -108,23 +120,32 @@ class Trail:
         is_young = self.seen - self.start < _BLUR_LASTS
         return is_young and self._crispness < _BLURRED * _crispness(face, picture)
 
-    def claim(self, face: Face) -> tuple[float, bool, bool]:
-        """How alike a face is; whether that proves it to be this one; whether it allows it."""
+    def claim(self, face: Face) -> tuple[Claim, float]:
+        """With how alike it is."""
         if not self.pool:
-            return -np.inf, False, True
-        kept, first = self.pool.margins(face.template)
-        allows = min(kept, first) >= self._calibration.threshold(_PLAUSIBLE)
-        return kept, allows and kept >= self._calibration.threshold(_PROOF), allows
+            return Claim.PLAUSIBLE, -np.inf
+        (kept, first), needed = self.pool.margins(face.template), self._calibration.threshold
+        if min(kept, first) >= needed(_PLAUSIBLE):
+            return Claim.PROVEN if kept >= needed(_PROOF) else Claim.PLAUSIBLE, kept
+        return Claim.POSSIBLE if kept >= needed(_POSSIBLE) else Claim.NONE, kept
 
-    def take(self, face: Face, picture: Picture, time: float, is_proven: bool) -> None:
-        """A look has found it. A face joins the pool only if it `is_proven` to belong there."""
+    def leads_to(self, face: Face, claim: Claim, time: float) -> bool:
+        """Whether a face in its place goes on with it, without proof."""
+        is_brief = claim is Claim.POSSIBLE and time - self._agreed < _MOMENT
+        is_allowed = face.problem or claim >= Claim.PLAUSIBLE or is_brief
+        return self.state is State.SMOOTH and bool(is_allowed)
+
+    def take(self, face: Face, picture: Picture, time: float, claim: Claim) -> None:
+        """A look has found it. A face joins the pool only if it is proven to belong there."""
+        if face.problem or claim >= Claim.PLAUSIBLE:
+            self._agreed = time
         self.face, self.seen, self.state = face, time, State.SMOOTH
         self.centre, self.size = box_frame(face.box)
         self.size, self.sights = max(self.size, 1), self.sights + 1
         self.miss(picture, time)
         if not face.problem and not self.pool:
-            self.pool, self.stands_for = Pool(face.template, self._calibration), None
-        elif self.pool and not is_proven:
+            self.pool = Pool(face.template, self._calibration)
+        elif self.pool and claim is not Claim.PROVEN:
             return
         elif self.pool and not face.problem:
             self.pool.add(face.template)
