@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +138,68 @@ def album(tmp_path, portrait):
     for name in ("c1", "c2", "c3", "h1", "h2", "b4"):
         portrait(name).save(folder / f"{name}.jpg", quality=90)
     return folder
+
+
+@pytest.fixture(scope="session")
+def stage(collins, hopper):
+    """`stage(("c", x), ("h", x))` is a frame of 480 × 270 with those heads, the last in front.
+    Their faces are about 75 pixels wide, and 30 from the left of their heads."""
+    heads = {
+        "c": collins.crop((140, 25, 310, 215)).resize((136, 152)),
+        "h": hopper.crop((110, 20, 430, 378)).resize((136, 152)),
+    }
+    backdrop = Image.fromarray(coffee()).resize((480, 270))
+
+    def made(*cast):
+        frame = backdrop.copy()
+        for who, x in cast:
+            frame.paste(heads[who], (round(x), 60))
+        return np.asarray(frame)
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def film():
+    """Write frames as a video of ten a second, or at the given `times`."""
+    import av
+
+    def write(path, frames, codec="libx264", times=None, matrix=None, sound=False, **settings):
+        mov = (
+            {"movflags": "+faststart+use_metadata_tags"} if path.suffix in (".mp4", ".mov") else {}
+        )
+        with av.open(path, "w", container_options=mov) as file:
+            file.metadata.update(settings.pop("metadata", {}))
+            quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+            tick = Fraction(1, 10 if times is None else 1000)
+            stream = file.add_stream(codec, 10, quiet, time_base=tick)
+            size = {"height": len(frames[0]), "width": len(frames[0][0]), "bit_rate": 600_000}
+            for name, value in (size | settings).items():
+                setattr(stream.cctx, name, value)
+            if matrix:
+                a, b, c, d = (65536 * value for value in matrix)
+                stream.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 2**30])
+            if sound:
+                audio = file.add_stream("aac", 8000, layout="mono")
+                tone = np.sin(np.arange(800 * len(frames), dtype="f"))[None]
+                samples = av.AudioFrame.from_ndarray(tone, "fltp", "mono")
+                samples.sample_rate, samples.pts = 8000, 0
+                file.mux([*audio.encode(samples), *audio.encode()])
+            for number, pixels in enumerate(frames):
+                frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
+                frame.pts = number if times is None else round(1000 * times[number])
+                frame.time_base = tick
+                file.mux(stream.encode(frame))
+            file.mux(stream.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def party(tmp_path_factory, stage, film):
+    """A video of five seconds: Collins for two, Hopper in her place for one, then both for two."""
+    frames = [stage(("c", 40 + 2 * n)) for n in range(20)] + [stage(("h", 80))] * 10
+    frames += [stage(("h", 80 - n), ("c", 300 + n)) for n in range(20)]
+    date = {"com.apple.quicktime.creationdate": "2019-07-14T16:05:00+0200"}
+    return film(tmp_path_factory.mktemp("video") / "party.mp4", frames, sound=True, metadata=date)

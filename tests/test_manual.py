@@ -2,11 +2,13 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pillow_heif
 import pytest
@@ -66,6 +68,16 @@ def test_the_developers_example(desk):
     ]
     lines = subprocess.check_output(command, text=True).splitlines()
     assert [line.split(": ")[1].strip() for line in lines] == ["same", "different", "no such file"]
+
+
+def test_the_webcam_example(desk, stage, cli, monkeypatch):
+    cli("enroll", "--name", "Eileen", "a.jpg", "--gallery", "people.db")
+    cv2, frame = Mock(), stage(("c", 100))[..., ::-1]
+    cv2.VideoCapture().read.side_effect = [(True, frame), (True, frame), (False, None)]
+    monkeypatch.setitem(sys.modules, "cv2", cv2)
+    monkeypatch.setattr(sys, "argv", ["webcam.py", "people.db"])
+    runpy.run_path(str(EXAMPLES / "webcam.py"))
+    assert [call.args[1] for call in cv2.putText.call_args_list] == ["1: Eileen"] * 2
 
 
 def test_the_albums_example(desk, monkeypatch):

@@ -3,6 +3,7 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -99,6 +100,14 @@ def test_a_face_that_cannot_be_judged_is_neither_filed_nor_named(gallery, collin
         gallery.enroll("Eileen", blurred, boxes=box)
     gallery.enroll("Eileen", collins)
     assert gallery.identify(blurred, boxes=box)[0].reason.startswith("the face is")
+
+
+def test_a_name_is_given_twice_in_a_photo_only_beyond_doubt(gallery, collins):
+    gallery.enroll("Eileen", face := mien.embed(collins))
+    other = np.random.default_rng(0).normal(size=len(face.vector)) / len(face.vector) ** 0.5
+    likely = replace(face, vector=(0.7 * face.vector + 0.71 * other).astype(np.float16))
+    assert names(gallery.identify(likely)) == ["Eileen"]
+    assert names(gallery.identify([likely, face, face])) == [None, "Eileen", "Eileen"]
 
 
 def test_a_name_is_given_once_in_a_photo(gallery, made_up):

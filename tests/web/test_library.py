@@ -5,10 +5,12 @@ import stat
 import zipfile
 from pathlib import Path
 
+import pytest
 from PIL import Image
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+import mien
 from mien.web.browsing import Hit, Someone
 
 
@@ -104,3 +106,17 @@ def test_uploads_stay_in_their_private_folder_and_are_scanned(client, album, tmp
     assert stat.S_IMODE((tmp_path / "uploads").stat().st_mode) == 0o700
     assert not client.post("/api/upload", files=files[:1]).json()[0]["added"]
     assert client.post("/api/upload?folder=..", files=files).is_client_error
+
+
+def test_an_uploaded_video_is_scanned_and_gives_each_tracks_frame(serve, party):
+    client = serve()
+    assert client.post("/api/upload", files={"photo": ("a.mp4", party.read_bytes())}).is_success
+    assert client.people() == {"unnamed-001": 2, "unnamed-002": 1}
+    (hit,) = client.post("/api/find", files={"name": (None, "unnamed-002")}).json()
+    frame = client.get(f"/api/photos/{hit['photo']}/image", params={"time": hit["time"]}).content
+    (track,) = (
+        f
+        for f in client.get(f"/api/photos/{hit['photo']}").json()["faces"]
+        if f["id"] == hit["face"]
+    )
+    assert any(face.box == pytest.approx(track["box"], abs=5) for face in mien.detect(frame))

@@ -288,3 +288,21 @@ def test_the_docs_page_tries_an_endpoint(visit, client, photos):
     detect.locator("[name=photo]").set_input_files(photos / "hopper.jpg")
     detect.get_by_text("Send").press("Enter")
     expect(detect.locator("pre")).to_contain_text('"landmarks"')
+
+
+@at_both_widths
+def test_a_video_is_shown_at_the_persons_moment_and_plays(visit, serve, party):
+    client = serve(paths=[party])
+    assert client.people() == {"unnamed-001": 2, "unnamed-002": 1}
+    page = visit(client, "#person?name=unnamed-002")
+    page.get_by_role("link", name="video of 2019-07-14").click()
+    viewer = page.get_by_role("dialog", name="Photo")
+    expect(viewer.locator("[aria-current]")).to_have_text("0:02 to 0:05")
+    with page.expect_response(re.compile(r"image.*time=[01]")):
+        press(viewer, "0:00 to 0:02")
+    page.reload()
+    expect(viewer.locator("[aria-current]")).to_have_text("0:00 to 0:02")
+    press(viewer, "Play")
+    expect(viewer.locator("video")).to_have_js_property("videoWidth", 480)
+    press(viewer, "Close")
+    expect(page.get_by_role("link", name="video of 2019-07-14")).to_be_visible()

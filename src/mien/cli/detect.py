@@ -1,6 +1,7 @@
 """`mien detect`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mien.cli import drawings, inputs
@@ -19,6 +20,7 @@ from mien.cli.output import Results, batch, faces_line, when
 from mien.errors import MienError
 
 if TYPE_CHECKING:
+    from mien.pipeline.engine import Engine
     from mien.pipeline.face import LocatedFace
 
 
@@ -34,30 +36,12 @@ def detect(
     as_json: Json = False,
 ) -> None:
     """Find faces and their 68 landmarks; in a video that is named, their tracks."""
-    from mien.images import Picture
-    from mien.images.decoding import is_video
-    from mien.pipeline.drawing import draw_faces
-
     engine, results = inputs.engine(model), Results(as_json)
     found = inputs.pictures(paths, exclude, results, left_out, draw)
     targets = drawings.drawing_paths(found, draw)
 
     work = batch(jobs, scheduler)
-    threads = work.decoders
-
-    def located(path: str) -> tuple[Sequence[LocatedFace], str | None]:
-        if is_video(path):
-            video = inputs.watched(engine, path, cropped, threads, routes=bool(draw))
-            if draw:
-                numbers = [f"track {n}" for n, _ in enumerate(video.tracks, 1)]
-                drawings.save_video(video, numbers, targets[path])
-            return video.tracks, video.error
-        picture = Picture(path)
-        faces = engine.locate(picture, cropped=cropped)
-        if draw:
-            drawings.save_drawing(draw_faces(picture, faces), targets[path])
-        return faces, None
-
+    located = partial(_located, engine, cropped, work.decoders, targets)
     for path, result in zip(found, work.attempt(located, found, "Detecting"), strict=True):
         if isinstance(result, MienError):
             results.error({"path": path}, str(result), path)
@@ -66,6 +50,27 @@ def detect(
             record = {"path": path, "faces": [face.to_json() for face in faces]}
             results.add(record, faces_line(path, faces), *map(_line, faces), error=error)
     results.finish()
+
+
+def _located(
+    engine: Engine, cropped: bool, threads: int, targets: dict[str, drawings.Drawing], path: str
+) -> tuple[Sequence[LocatedFace], str | None]:
+    """With the error that ended a video early."""
+    from mien.images import Picture
+    from mien.images.decoding import is_video
+    from mien.pipeline.drawing import draw_faces
+
+    if is_video(path):
+        video = inputs.watched(engine, path, cropped, threads, routes=bool(targets))
+        if targets:
+            numbers = [f"track {n}" for n, _ in enumerate(video.tracks, 1)]
+            drawings.save_video(video, numbers, targets[path])
+        return video.tracks, video.error
+    picture = Picture(path)
+    faces = engine.locate(picture, cropped=cropped)
+    if targets:
+        drawings.save_drawing(draw_faces(picture, faces), targets[path])
+    return faces, None
 
 
 def _line(face: LocatedFace) -> str:

@@ -177,7 +177,7 @@ class _Filing:
         if stored and not self._force and decisions.is_rejected(sql, stored, self._who.person):
             return Enrolment(None, name, error=f"this face was rejected as {name}", code=DOUBTED)
         if (
-            not (stored or photo.is_vouched or face.problem)
+            not (stored or photo.is_vouched or face.problem or face.span)
             and face.template
             and self._is_copy(face.template)
         ):

@@ -236,7 +236,7 @@ class Gallery:
                 else one
                 for one, (template, _, _) in zip(found, faces, strict=True)
             ]
-        return naming.once_each(found)
+        return naming.once_each(found, calibration)
 
     def people(self) -> list[Person]:
         """Everyone who has a name, by name."""

@@ -21,7 +21,7 @@ UNSEEN = 20  # people added to the gallery's size: a few members say little abou
 _WITNESSES = 5  # runners-up that show how alike strangers are here
 _PRIOR = 2  # witnesses that the calibration counts as
 _EASING = 0.6  # of what the witnesses say, the share that may lower the threshold
-_LEAD = 0.5  # over the runner-up, in decades
+_LEAD, _BEYOND_DOUBT = 0.5, 3  # decades: over the runner-up; over the threshold
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,18 @@ def name_face(
     return Identification(None, name, score, round(limit, 6), best, reason)
 
 
-def once_each(faces: Sequence[Identification]) -> list[Identification]:
-    """The faces of one photo, of which only the most alike keeps a name that several got. In a
-    video that holds for tracks that are seen together."""
+def once_each(faces: Sequence[Identification], calibration: Calibration) -> list[Identification]:
+    """The faces of one photo, of which only the most alike keeps a name that several got, unless
+    another is beyond doubt too, as in a mirror. In a video that holds for tracks seen together."""
     kept, answers = defaultdict[str, list[Identification]](list), list(faces)
     reason = "another face in the photo is more like this person"
     for index, face in sorted(enumerate(faces), key=lambda pair: -pair[1].score):
-        if face.name and any(_are_together(face, rival) for rival in kept[face.name]):
+        is_sure = face.score >= face.threshold + _BEYOND_DOUBT * calibration.decade
+        if (
+            face.name
+            and not is_sure
+            and any(_are_together(face, rival) for rival in kept[face.name])
+        ):
             answers[index] = replace(face, name=None, reason=reason)
         elif face.name:
             kept[face.name].append(face)

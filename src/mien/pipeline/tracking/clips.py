@@ -1,8 +1,9 @@
 """A video file's tracks: one for each appearance of a face."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ MOVING = "a video's faces move, so it takes neither boxes nor cropped"
 
 _SPACING = 0.06  # seconds between the frames that are followed: every other one of 30 a second
 _SURELY = 1e-4  # the share of strangers whose tracks may pass for one person's
+_AHEAD = 6  # frames
 _GLIMPSE = 0.4  # seconds that a face must last if it can never be judged; less is mostly no face
 
 
@@ -51,9 +53,10 @@ def watch(
 ) -> Watched:
     """Raises a `PictureError` only if no frame can be read."""
     log, error = _Log(model, crops, routes), None
-    with open_video(file, threads) as video:
+    with open_video(file, threads) as video, ThreadPoolExecutor(1) as reader:
+        frames = video.frames(_SPACING)
         try:
-            for frame in video.frames(_SPACING):
+            for frame in frames if threads == 1 else _read_ahead(frames, reader):
                 log.add(frame)
         except PictureError as failure:
             if not log.size:
@@ -64,6 +67,14 @@ def watch(
         tracks, cut_out, steps = ([entry[part] for entry in entries] for part in range(3))
         digest = hashlib.sha256(video.content.digest() + log.opening).digest()
         return Watched(tracks, log.size or (0, 0), digest, video.taken, error, cut_out, steps)
+
+
+def _read_ahead(frames: Iterator[Frame], reader: ThreadPoolExecutor) -> Iterator[Frame]:
+    """The next frames are decoded while one is searched."""
+    coming = deque(reader.submit(next, frames, None) for _ in range(_AHEAD))
+    while frame := coming.popleft().result():
+        coming.append(reader.submit(next, frames, None))
+        yield frame
 
 
 class _Log:

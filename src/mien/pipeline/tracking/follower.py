@@ -20,7 +20,7 @@ from mien.pipeline.tracking.lookout import Lookout
 from mien.pipeline.tracking.trail import Claim, State, Trail
 
 _BLIND, _AWAITED = 1.0, 2.0  # seconds for which an unseen face is followed; and a lost one awaited
-_OVERLAPPING, _IN_PLACE = 0.9, 0.6  # distances in face sizes
+_BEHIND, _OVERLAPPING, _IN_PLACE = 1.3, 0.9, 0.6  # face sizes: from a head, a face, and its place
 _FEW, _NEAR = 6, 3  # among more trails, a face is compared only with those within so many sizes
 
 
@@ -134,6 +134,8 @@ class Follower:
                 continue
             (claim, margin), distance = trail.claim(face), trail.distance(centre, size)
             is_away = distance > _IN_PLACE
+            if claim is Claim.PROVEN and any(_ousted(one, trail, face) for one in trails):
+                continue  # it is back, and that is another appearance
             if claim is Claim.PROVEN:
                 yield (0, is_away, trail.stands_for in trails, -margin), face, trail, claim
             elif not is_away and (  # a trail without a pool has no name to pass on
@@ -142,8 +144,8 @@ class Follower:
                 yield (1, distance), face, trail, claim
 
     def _go_blind(self, trail: Trail, picture: Picture, time: float) -> None:
-        others = [one for one in self.shown if one.seen == time]
-        is_hidden = _is_taken(trail.box(picture), others, _IN_PLACE)
+        others = [one for one in self.shown if one is not trail and one.is_in_sight]
+        is_hidden = _is_taken(trail.box(picture), others, _BEHIND)
         if trail.state is State.SMOOTH and time - trail.seen < _BLIND and not is_hidden:
             trail.miss(picture, time)
         else:
@@ -170,10 +172,16 @@ class Follower:
         return ended
 
 
+def _ousted(stand_in: Trail, original: Trail, face: Face) -> bool:
+    """Whether someone else has been in the place of the trail that has just shown this face."""
+    is_there = stand_in.stands_for is original and stand_in.end > stand_in.start
+    return is_there and stand_in.claim(face)[0] < Claim.PLAUSIBLE
+
+
 def _was(stand_in: Trail, original: Trail, face: Face) -> bool:
     """Whether a trail has only been a poor view of the one that has just shown this face."""
     is_there = stand_in.stands_for is original and _is_taken(face.box, [stand_in], _IN_PLACE)
-    return is_there and stand_in.claim(face)[0] > Claim.NONE
+    return is_there and stand_in.claim(face)[0] >= Claim.PLAUSIBLE
 
 
 def _is_among(trail: Trail, faces: list[PlacedFace]) -> bool:

@@ -98,7 +98,7 @@ class Tracker:
         self._follower.update(picture, self._time)
         self._answers = {t: self._answer(t) for t in self._follower.trails}
         shown = sorted(self._follower.shown, key=lambda t: -prominence(t.box(picture), self._size))
-        answers = once_each([self._answers[trail][1] for trail in shown])
+        answers = once_each([self._answers[trail][1] for trail in shown], self._model.calibration)
         return [
             TrackedFace(
                 **vars(answer) | {"box": trail.box(picture)},
