@@ -41,7 +41,7 @@ def snippets(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/moving-over.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/video.md", "docs/moving-over.md"])
 def test_python_snippets_run(desk, page):
     names = {}
     exec("\n".join(snippets(page, "python")), names)
