@@ -3,6 +3,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import mien
@@ -72,6 +73,18 @@ def test_a_dissolve_ends_with_another_track(gallery, stage):
     results = run(gallery, [(old + share * (new - old.astype(float))) for share in shares])
     ((last, name),) = labels(results)[-1]
     assert last != 1 and name is None
+
+
+def test_no_name_crosses_a_dissolve_in_a_file(data, film, tmp_path):
+    """Web photos whose faces lie in one place, which the pixels lead smoothly between."""
+    names = "Tony_Blair_0094", "Gerhard_Schroeder_0055", "Gerhard_Schroeder_0045", "Tom_Ridge_0022"
+    old, *others = (np.asarray(Image.open(data / "lfw" / n[:-5] / f"{n}.jpg")) for n in names)
+    shares = np.r_[np.zeros(20), np.linspace(0, 1, 6), np.ones(25)]
+    for new in others:
+        frames = [(old + share * (new - old.astype(float))).astype(np.uint8) for share in shares]
+        tracks = [one for one in mien.detect(film(tmp_path / "a.mp4", frames)) if one.box[2] > 70]
+        assert tracks[0].end < 2.6 and tracks[-1].end > 5
+        assert not mien.verify(tracks[0], new) and not mien.verify(tracks[-1], old)
 
 
 def test_faces_come_and_go_and_the_gallery_may_change_meanwhile(gallery, stage, hopper):

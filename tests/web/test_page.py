@@ -163,6 +163,7 @@ def test_questions_are_answered_in_bulk(visit, library, monkeypatch):
     monkeypatch.setattr(Gallery, "questions", lambda *_: asked)
     page = visit(library, "/#questions")
     expect(page.locator(".question")).to_have_count(2)
+    expect(page.locator(".question").first).to_be_focused()
     page.keyboard.press("Control+a")
     page.keyboard.press("y")
     told(page, "2 questions answered")
@@ -302,7 +303,17 @@ def test_a_video_is_shown_at_the_persons_moment_and_plays(visit, serve, party):
         press(viewer, "0:00 to 0:02")
     page.reload()
     expect(viewer.locator("[aria-current]")).to_have_text("0:00 to 0:02")
+    expect(viewer.locator(".stage rect")).to_have_count(1)
     press(viewer, "Play")
     expect(viewer.locator("video")).to_have_js_property("videoWidth", 480)
     press(viewer, "Close")
     expect(page.get_by_role("link", name="video of 2019-07-14")).to_be_visible()
+
+
+def test_a_photo_shows_a_box_for_each_face_and_no_times(visit, library):
+    (hit,) = library.post(
+        "/api/find", files=[("name", (None, f"unnamed-00{n}")) for n in (1, 2)]
+    ).json()
+    viewer = visit(library, f"#photos?photo={hit['photo']}").get_by_role("dialog", name="Photo")
+    expect(viewer.locator(".stage rect")).to_have_count(2)
+    expect(viewer.locator("button.time")).to_have_count(0)

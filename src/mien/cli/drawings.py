@@ -68,7 +68,9 @@ def save_video(watched: Watched, captions: Sequence[str], target: Drawing) -> No
     from mien.pipeline.drawing import draw_tracks
 
     with open_video(target.photo) as video, _writing(target) as file:
-        write_copy(target.photo, draw_tracks(video, watched, captions), file, target.mark.decode())
+        frames = draw_tracks(video, watched, captions)
+        if write_copy(target.photo, frames, file, target.mark.decode()):
+            note(f"{target.path} has no sound: an MP4 file cannot hold that of {target.photo}.")
 
 
 @contextmanager

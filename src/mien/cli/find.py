@@ -93,7 +93,7 @@ def _print_paths(photos: Sequence[KnownPhoto], names: Sequence[str], null: bool)
         sys.stdout.buffer.write(os.fsencode(shown) + (b"\0" if null else b"\n"))
         if lines := _times(photo, names):
             sys.stdout.flush()
-            note(*([] if sys.stdout.isatty() else [path]), *lines)
+            note(*(line if sys.stdout.isatty() else f"{line} in {path}" for line in lines))
 
 
 def _times(video: KnownPhoto, names: Sequence[str]) -> list[str]:

@@ -41,6 +41,8 @@ class Omissions:
         if counts := Counter(cause for _, cause in self.paths):
             causes = ", ".join(f"{cause} {counts[cause]:,}" for cause in LeftOut if counts[cause])
             yield f"Left out: {causes}." + ("" if self.listed else " --left-out lists them.")
+        if counts[LeftOut.VIDEO]:
+            yield "A video is read if it is named directly, and by `mien scan`."
 
 
 def _unread_pages(path: str) -> int:

@@ -102,7 +102,9 @@ class Corrections:
             )
             there = [id for id, text in known if same_face(kept.box or (), read_box(text) or ())]
             number = there[0] if there else records.add_face(sql, photo, kept)
-            history.describe(sql, f"1 face marked as {_assign(sql, name, [number])}")
+            old, new = browsing.group_of(sql, number), _assign(sql, name, [number])
+            change = f", and no longer {old}" if old and old != new else ""
+            history.describe(sql, f"1 face marked as {new}{change}")
         return number
 
     def undo(self, expected: int | None = None) -> Action:

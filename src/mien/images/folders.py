@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import PurePath
 
 from mien.errors import PictureError
-from mien.images.decoding import VIDEO_SUFFIXES, open_file, reader_for
+from mien.images.decoding import VIDEO_SUFFIXES, is_video, open_file, reader_for
 from mien.images.formats.reader import box_start
 from mien.names import name_key
 
@@ -204,7 +204,7 @@ def _by_content(path: str) -> Iterator[tuple[str, LeftOut | None]]:
         yield path, None
     elif kind.startswith("audio/") or _named(path, _OUR_FILES):
         return
-    elif start[4:8] == b"ftyp" or (kind.startswith("video/") and not is_text):
+    elif start[4:8] == b"ftyp" or (not is_text and (kind.startswith("video/") or is_video(start))):
         yield path, LeftOut.VIDEO
     elif not is_text or kind.startswith(("image/", "application/pdf", "application/postscript")):
         yield path, LeftOut.UNREAD

@@ -15,13 +15,23 @@ from mien.images.decoding import File
 from mien.images.video import Video, open_video
 
 _TICK = Fraction(1, 90_000)
-_SOUNDS = "aac", "mp3", "ac3", "eac3", "opus", "alac"  # that an MP4 file can hold as they are
+_SOUNDS = (
+    "aac",
+    "mp2",
+    "mp3",
+    "flac",
+    "ac3",
+    "eac3",
+    "opus",
+    "alac",
+)  # that an MP4 file can hold as they are
 
 
 def write_copy(
     source: File, frames: Iterable[tuple[Image.Image, float]], target: BinaryIO, comment: str
-) -> None:
-    """As H.264 in MP4, at the first frame's size. Of the metadata, only `comment` is written."""
+) -> bool:
+    """As H.264 in MP4, at the first frame's size. Of the metadata, only `comment` is written.
+    Returns whether a sound had to be left out."""
     with open_video(source) as old, av.open(target, "w", "mp4") as new:
         new.metadata["comment"] = comment
         options = {"crf": "21", "preset": "veryfast"}
@@ -31,6 +41,7 @@ def write_copy(
         sounds = _packets(old, sound, copied) if sound else iter(())
         for _, packet in merge(_encoded(frames, video), sounds, key=itemgetter(0)):
             new.mux(packet)
+        return bool(old.container.streams.audio) and not sound
 
 
 def _fits(sound: Any) -> bool:

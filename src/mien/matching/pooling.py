@@ -1,5 +1,6 @@
 """The best and most varied sights of one face, joined into one template."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +11,18 @@ from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
 
 _MOST = 8
-_FIRST = 3  # sights that say who it was at the start
+_FIRST = 3  # sights that say who it is: the early ones, and those that have stood the test of time
+_EARLY, _TESTED = 0.45, 2.0  # seconds; a dissolve is over by the latter
 _REPEAT = 0.9  # the cosine from which a sight shows nothing new
 _BETTER = 1.15  # times the worth of the sight that it replaces, so that the pool comes to rest
 
 
 class Pool:
-    """`changes` counts the templates that it has stood for."""
+    """Times are in seconds. `changes` counts the templates that it has stood for."""
 
-    def __init__(self, first: Template, calibration: Calibration) -> None:
+    def __init__(self, first: Template, time: float, calibration: Calibration) -> None:
         self._calibration, self._kept, self._first = calibration, [first], [first]
-        self.changes = 0
+        self._times, self._start, self.changes = [time], time, 0
         self._renew()
 
     def margins(self, face: Template) -> tuple[float, float]:
@@ -29,23 +31,41 @@ class Pool:
         kept, first = self._members.scores(TemplateArrays.of([face]))[0].tolist()
         return kept, first
 
-    def add(self, face: Template) -> None:
-        cosines = [float(one.vector.astype("f") @ face.vector) for one in self._kept]
-        nearest = int(np.argmax(cosines))
-        if cosines[nearest] >= _REPEAT:
-            if self._quality(face) <= _BETTER * self._quality(self._kept[nearest]):
-                return
-            self._kept[nearest] = face
-        elif len(self._kept) < _MOST:
-            self._kept.append(face)
-            if self.changes < _FIRST:
-                self._first.append(face)
-        else:
-            *worths, own = self._worths([*self._kept, face])
-            if own <= _BETTER * min(worths):
-                return
-            self._kept[int(np.argmin(worths))] = face
+    def add(self, face: Template, time: float) -> None:
+        if (place := self._place_for(face)) is not None:
+            self._kept[place : place + 1], self._times[place : place + 1] = [face], [time]
+            self._renew()
+        self._promote(time)
+
+    def forget_recent(self, time: float) -> None:
+        """The face has turned into another, so its latest sights may be of both."""
+        tested = [n for n, seen in enumerate(self._times) if time - seen >= _TESTED]
+        self._kept = [self._kept[n] for n in tested] or self._first[:]
+        self._times = [self._times[n] for n in tested] or [-math.inf] * len(self._first)
         self._renew()
+
+    def _promote(self, time: float) -> None:
+        for sight, seen in zip(self._kept, self._times, strict=True):
+            is_trusted = seen - self._start < _EARLY or time - seen >= _TESTED
+            if (
+                len(self._first) < _FIRST
+                and is_trusted
+                and all(_cosine(sight, one) < _REPEAT for one in self._first)
+            ):
+                self._first.append(sight)
+                self._members = Members(
+                    {"kept": self._kept, "first": self._first}, self._calibration
+                )
+
+    def _place_for(self, face: Template) -> int | None:
+        cosines = [_cosine(one, face) for one in self._kept]
+        if cosines[nearest := int(np.argmax(cosines))] >= _REPEAT:
+            is_better = self._quality(face) > _BETTER * self._quality(self._kept[nearest])
+            return nearest if is_better else None
+        if len(self._kept) < _MOST:
+            return len(self._kept)
+        *worths, own = self._worths([*self._kept, face])
+        return int(np.argmin(worths)) if own > _BETTER * min(worths) else None
 
     def _renew(self) -> None:
         self.changes += 1
@@ -69,3 +89,7 @@ class Pool:
         vectors = TemplateArrays.of(faces).vectors
         nearest = (vectors @ vectors.T - 2 * np.eye(len(faces))).max(axis=1)
         return (np.sqrt(np.maximum(1 - nearest, 0)) * [*map(self._quality, faces)]).tolist()
+
+
+def _cosine(a: Template, b: Template) -> float:
+    return float(a.vector.astype(np.float32) @ b.vector)

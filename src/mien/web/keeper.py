@@ -13,6 +13,7 @@ from mien.errors import MienError
 from mien.gallery import Gallery, scanning
 from mien.gallery.inbox import Inbox
 from mien.images.folders import LeftOut, search
+from mien.images.video import is_cut_off
 from mien.web.logs import log_failure
 
 _LOOKS_EVERY = 1.0  # seconds, for faces that a scan or another program has left unsorted
@@ -102,7 +103,10 @@ class _Scanner:
         self._work.settle()
         faceless = scanning.faceless(self._work, found.pictures)
         rest = [*found.left_out, *((one, LeftOut.NO_FACE) for one in faceless)]
-        failed = [(one, f"{_UNREADABLE}: {cause}") for one, cause in errors.items()]
+        failed = [
+            (one, f"{'partly read' if is_cut_off(cause) else _UNREADABLE}: {cause}")
+            for one, cause in errors.items()
+        ]
         others = {
             at: some for at, some in self.left_out.items() if not Path(at).is_relative_to(path)
         }

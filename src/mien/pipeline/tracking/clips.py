@@ -15,6 +15,7 @@ from mien.images.decoding import File
 from mien.images.fingerprint import thumb_of
 from mien.images.video import Frame, open_video
 from mien.matching.calibration import Calibration
+from mien.matching.pooling import Pool
 from mien.matching.verdict import judge
 from mien.pipeline.face import Track
 from mien.pipeline.model import Model
@@ -26,6 +27,7 @@ MOVING = "a video's faces move, so it takes neither boxes nor cropped"
 _SPACING = 0.06  # seconds between the frames that are followed: every other one of 30 a second
 _SURELY = 1e-4  # the share of strangers whose tracks may pass for one person's
 _AHEAD = 6  # frames
+_SEAM = 1.0  # seconds between two tracks that may be one, if nobody else has begun there
 _GLIMPSE = 0.4  # seconds that a face must last if it can never be judged; less is mostly no face
 
 
@@ -63,7 +65,7 @@ def watch(
                 raise
             error = str(failure)
         log.close(video.reached)
-        entries = sorted(log.entries, key=lambda entry: (entry[0].start, -entry[0].box[2]))
+        entries = _joined(log.entries, model.calibration)
         tracks, cut_out, steps = ([entry[part] for entry in entries] for part in range(3))
         digest = hashlib.sha256(video.content.digest() + log.opening).digest()
         return Watched(tracks, log.size or (0, 0), digest, video.taken, error, cut_out, steps)
@@ -77,6 +79,33 @@ def _read_ahead(frames: Iterator[Frame], reader: ThreadPoolExecutor) -> Iterator
         yield frame
 
 
+def _joined(entries: list[tuple[Any, ...]], calibration: Calibration) -> list[tuple[Any, ...]]:
+    """In the order of time. One frame may fail to prove a face after a break, where all of its two
+    tracks do."""
+    done, recent = list[tuple[Any, ...]](), list[int]()
+    for entry in sorted(entries, key=lambda entry: (entry[0].start, -entry[0].box[2])):
+        new = entry[0]
+        recent = [n for n in recent if done[n][0].end >= new.start - _SEAM]
+        for n in recent:
+            old = done[n][0]
+            is_next = old.end <= new.start + _SPACING and not any(
+                old.end - _SPACING < done[other][0].start < new.start and not done[other][0].problem
+                for other in recent
+                if other != n
+            )
+            if is_next and judge(old.template, new.template, calibration, _SURELY):
+                pool = Pool(old.template, 0, calibration)
+                pool.add(new.template, 0)
+                best, crop, _ = max(done[n], entry, key=lambda one: one[0].quality)
+                whole = replace(best, template=pool.template, start=old.start, end=new.end)
+                done[n] = whole, crop, done[n][2] + entry[2]
+                break
+        else:
+            recent.append(len(done))
+            done.append(entry)
+    return done
+
+
 class _Log:
     """What is kept while the frames go by: an entry for each trail that has ended."""
 
@@ -87,7 +116,7 @@ class _Log:
         self.opening = b""  # the first frame in small, which tells how the video is turned
         self.entries: list[tuple[Any, ...]] = []
         self._time = 0.0
-        self._ends: dict[Trail, float] = {}
+        self._ends: dict[Trail, tuple[float, float]] = {}  # its last frame's time, and the next's
         self._steps = defaultdict[Trail, list[tuple[float, ...]]](list)
 
     def add(self, frame: Frame) -> None:
@@ -109,7 +138,7 @@ class _Log:
     def _extend(self, time: float) -> None:
         """A face is there until the next frame is shown."""
         self._ends = {
-            trail: time if trail.end == self._time else self._ends[trail]
+            trail: (trail.end, time) if trail.end == self._time else self._ends[trail]
             for trail in self._follower.trails
         }
 
@@ -118,7 +147,9 @@ class _Log:
             steps, is_brief = self._steps.pop(trail, []), trail.end - trail.start < _GLIMPSE
             if trail.best and (trail.pool or not is_brief or trail.sights > 2 or not self._time):
                 face, picture, moment = trail.best
-                span = (round(at, 3) for at in (trail.start, self._ends[trail], moment))
+                last, until = self._ends[trail]
+                end = until if trail.end == last else trail.end + _SPACING
+                span = (round(at, 3) for at in (trail.start, end, min(moment, trail.end)))
                 pooled = replace(face, template=trail.pool.template) if trail.pool else face
                 crop = crop_face(picture, face.box, face.turn) if self._crops else None
                 self.entries.append((Track(*vars(pooled).values(), *span), crop, steps))

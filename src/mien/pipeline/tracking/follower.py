@@ -121,7 +121,7 @@ class Follower:
             self.trails.append(trail)
             for old in [one for one in left if _is_taken(face.box, [one], _IN_PLACE)]:
                 left.remove(old)
-                old.state = State.LOST
+                old.give_way(face, time)
                 if not self._lookout.is_cut and not (trail.stands_for and trail.stands_for.pool):
                     trail.stands_for = old
 

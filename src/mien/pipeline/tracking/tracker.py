@@ -119,6 +119,8 @@ class Tracker:
         (new,) = self._gallery.identify([trail.template], fmr=self._fmr)
         if not trail.pool:
             return trail.sights, replace(new, name=None, reason=f"the face is {trail.face.problem}")
+        if trail.is_doubted:
+            return trail.sights, replace(new, name=None, reason="the face may be another by now")
         return trail.sights, self._steadied(new, old, trail.pool.changes)
 
     def _steadied(

@@ -47,6 +47,7 @@ class Trail:
     pool : its faces that can be judged; None until there is one
     face : the latest, as the detector saw it at the time `seen`
     best : the face of the highest quality, with its picture and time
+    is_doubted : whether its latest face is no more like its first than a stranger's is
     stands_for : a lost trail in whose place this one began, and which it may turn out to be
     """
 
@@ -60,7 +61,7 @@ class Trail:
     ) -> None:
         self.number, self._calibration = number, calibration
         self.start = self.end = self.seen = self._looked = self._moved = self._agreed = time
-        self.sights, self.state = 0, State.SMOOTH
+        self.sights, self.state, self.is_doubted = 0, State.SMOOTH, False
         self.pool: Pool | None = None
         self.best: tuple[Face, Picture, float] | None = None
         self.stands_for: Trail | None = None
@@ -138,21 +139,32 @@ class Trail:
     def take(self, face: Face, picture: Picture, time: float, claim: Claim) -> None:
         """A look has found it. A face joins the pool only if it is proven to belong there."""
         if face.problem or claim >= Claim.PLAUSIBLE:
-            self._agreed = time
+            self._agreed, self.is_doubted = time, self.is_doubted and bool(face.problem)
+        elif self.pool:
+            first = self.pool.margins(face.template)[1]
+            self.is_doubted = first < self._calibration.threshold(_POSSIBLE)
         self.face, self.seen, self.state = face, time, State.SMOOTH
         self.centre, self.size = box_frame(face.box)
         self.size, self.sights = max(self.size, 1), self.sights + 1
         self.miss(picture, time)
         if not face.problem and not self.pool:
-            self.pool = Pool(face.template, self._calibration)
+            self.pool = Pool(face.template, time, self._calibration)
         elif self.pool and claim is not Claim.PROVEN:
             return
         elif self.pool and not face.problem:
-            self.pool.add(face.template)
+            self.pool.add(face.template, time)
         if not face.problem:
             self._crispness, self._cleared = crispness(self._patch), time
         if not self.best or _merit(face) > _merit(self.best[0]):
             self.best = face, picture, time
+
+    def give_way(self, face: Face, time: float) -> None:
+        """Another face has its place. If nothing broke, it has turned into that one since it was
+        last clear."""
+        if self.pool and self.state is State.SMOOTH and not face.problem:
+            self.end = min(self.end, self._cleared)
+            self.pool.forget_recent(time)
+        self.state = State.LOST
 
     def miss(self, picture: Picture, time: float) -> None:
         """A look has found nothing, as in a blur; the pixels are followed on."""

@@ -1,7 +1,7 @@
 // Found photos in a grid, by month: what a person's view, a search and the shelves have in common.
 
 import { amended } from "./address.js";
-import { clock, h } from "./dom.js";
+import { clock, count, h } from "./dom.js";
 import { exportPhotos } from "./exporting.js";
 import { Grid } from "./grid.js";
 import { crop, thumbnail } from "./pictures.js";
@@ -12,6 +12,13 @@ const FEW = 8; // photos a month, on average, below which they are shown by year
 
 const labelOf = ({ taken, time }) =>
   `${time === null ? "photo" : "video"} ${taken ? `of ${taken.slice(0, 10)}` : "without a date"}`;
+
+/** Like "3 photos, 1 video". A video is a hit for each time that the person appears in it. */
+export function tally(hits) {
+  const [photos, videos] = [true, false].map((isStill) =>
+    new Set(hits.filter(({ time }) => (time === null) === isStill).map(({ photo }) => photo)).size);
+  return [(photos || !videos) && count(photos, "photo"), videos && count(videos, "video")].filter(Boolean).join(", ");
+}
 
 export class Album extends Grid {
   #headings = new Map();

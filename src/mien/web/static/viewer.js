@@ -72,6 +72,8 @@ function step(by) {
   if (next) openPhoto(next, true);
 }
 
+const isTrack = (face) => Number.isFinite(face.time);
+
 /** The second of a video that is shown, and the one from which to play it. */
 const moment = () => Number(here().query.get("time") ?? photo.faces[0]?.time ?? 0);
 const startOf = (time) => photo.faces.find((face) => face.time === time)?.start ?? time;
@@ -115,7 +117,7 @@ stage.onZoom = sharpen;
 /** Mark the faces, and one of them as the current one. */
 function point(current) {
   stage.setMarks(photo.faces.map((face, index) => ({
-    box: (face.time === null || face.time === moment()) && face.box,
+    box: (!isTrack(face) || face.time === moment()) && face.box,
     label: face.group && !isLabel(face.group) && face.group.slice(0, 30),
     kind: face === current ? "current" : "other",
     onPick: () => faces.children[index].querySelector("button").focus(),
@@ -131,7 +133,7 @@ function row(face) {
     crop(id),
     h("div", { class: "stack tight" },
       group ? h("a", { href: address("person", { name: group }) }, h("bdi", {}, group)) : h("span", {}, "Unknown"),
-      time !== null && button(`${clock(start)} to ${clock(end)}`, () => openPhoto({ photo: photo.photo, time }, true),
+      isTrack(face) && button(`${clock(start)} to ${clock(end)}`, () => openPhoto({ photo: photo.photo, time }, true),
         { class: "plain time", title: "Show this moment", "aria-current": time === moment() && "true" }),
       isNamed && !confirmed && quiet("mien's guess"),
       !group && problem && quiet(sentence(`this face is ${problem}, so mien cannot tell`)),

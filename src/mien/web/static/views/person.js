@@ -1,10 +1,10 @@
 // One person's photos by date, and the corrections to them.
 
 import { address, amended, memory } from "../address.js";
-import { Album } from "../album.js";
+import { Album, tally } from "../album.js";
 import { get, post } from "../api.js";
 import { eraseFaces, erasePerson, hideGroups, mergeGroups, moveFaces, nameGroups } from "../corrections.js";
-import { button, count, failure, fill, h, notice, quiet } from "../dom.js";
+import { button, failure, fill, h, notice, quiet } from "../dom.js";
 import { correct, follow } from "../live.js";
 import { isLabel } from "../names.js";
 import { crop } from "../pictures.js";
@@ -50,7 +50,7 @@ export function open(root, query, signal) {
 
   function show(hits) {
     const guesses = isNamed ? hits.filter((hit) => !hit.confirmed).length : 0;
-    fill(summary, count(hits.length, "photo"), guesses > 0 && `; ${guesses.toLocaleString("en")} marked ? by mien's guess`);
+    fill(summary, tally(hits), guesses > 0 && `; ${guesses.toLocaleString("en")} marked ? by mien's guess`);
     fill(remarks, !hits.length && quiet("No photos are left."));
     const first = hits.find((hit) => hit.confirmed) ?? hits[0];
     if (first && (first.face !== witness.get() || !cover.firstChild)) {

@@ -1,9 +1,9 @@
 // Searching: the photos that show all of some people, or the face in a dropped photo, by date.
 
 import { amended, memory } from "../address.js";
-import { Album } from "../album.js";
+import { Album, tally } from "../album.js";
 import { post, preview } from "../api.js";
-import { busy, button, count, failure, fill, h, notice, outlet } from "../dom.js";
+import { busy, button, failure, fill, h, notice, outlet } from "../dom.js";
 import { fileInput, takeDrops } from "../files.js";
 import { follow } from "../live.js";
 import { choosePerson } from "../names.js";
@@ -56,7 +56,7 @@ export function open(root, query, signal) {
 
   const fields = { name: names, since: query.get("since"), until: query.get("until"), photo: photo?.faces?.[chosen]?.template };
   const show = (hits, remark) => {
-    fill(summary, !remark && count(hits.length, "photo"));
+    fill(summary, !remark && tally(hits));
     fill(remarks, remark);
     album.set(hits);
   };

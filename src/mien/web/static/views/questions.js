@@ -41,7 +41,9 @@ export function open(root, _, signal) {
     const ranks = new Map(grid.items.map((question, rank) => [keyOf(question), rank]));
     const rank = (question) => ranks.get(keyOf(question)) ?? ranks.size;
     fill(remarks, !questions.length && quiet("There is nothing to ask."));
+    const isFirst = !grid.items.length && document.activeElement.matches("main, body, nav a");
     grid.set(questions.map(({ probability, ...rest }) => rest).sort((a, b) => rank(a) - rank(b)));
+    if (isFirst && !scrollY) grid.reveal(() => true); // so that Y and N work at once
   }
 
   fill(root,
