@@ -1,4 +1,4 @@
-"""Time every feature through Python, the command line and HTTP, beside the peers, in one run.
+"""Time every feature through Python, the command line and HTTP.
 
 pip install -e ".[web]" -r benchmarks/requirements-peers.txt
 python benchmarks/interfaces.py DATA FOLDER_OF_ONNX_FILES
@@ -22,10 +22,8 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import numpy as np
 import typer
-from peers import PEERS
-from PIL import Image
+from photos import make_photos
 from timing import sample
 
 import mien
@@ -65,24 +63,6 @@ figures = os.waitstatus_to_exitcode(status), time.perf_counter() - began, used.r
 print(*figures, file=open(sys.argv[1], "w"))"""
 
 
-def make_photos(data: Path, folder: Path) -> dict[str, str]:
-    """From 300-W's test faces, which nothing was tuned on. Enlarged ones get a sensor's noise."""
-    faces = [Image.open(path).convert("RGB") for path in sample(data / "300w" / "test-common", 50)]
-    crowd, portrait = Image.new("RGB", (1500, 750)), Image.new("RGB", (600, 800), "grey")
-    for index, face in enumerate(faces):
-        crowd.paste(face.resize((150, 150)), (150 * (index % 10), 150 * (index // 10)))
-    portrait.paste(faces[0].resize((400, 400 * faces[0].height // faces[0].width)), (100, 100))
-    images = {"250 px": faces[0].resize((250, 250)), "thumbnail": faces[0].resize((96, 96))}
-    for name, zoom in (("12 MP", 5), ("48 MP", 10)):
-        pixels = np.asarray(portrait.resize((600 * zoom, 800 * zoom)))
-        noise = np.random.default_rng(0).integers(0, 9, (*pixels.shape[:2], 1), np.uint8)
-        images[name] = Image.fromarray(np.minimum(pixels, 246) + noise)
-    images["50 faces"] = crowd
-    for name, image in images.items():
-        image.save(folder / f"{name}.jpg", quality=92)
-    return {name: str(folder / f"{name}.jpg") for name in images}
-
-
 @contextmanager
 def server(gallery: Path) -> Iterator[Callable[..., Any]]:
     command = [*MIEN, "serve", "--port", "0", "--gallery", gallery]
@@ -101,9 +81,8 @@ def server(gallery: Path) -> Iterator[Callable[..., Any]]:
             running.terminate()
 
 
-def one_photo(photos: dict[str, str], gallery: mien.Gallery, post: Any, onnx: Path) -> None:
-    peers, file = {name: peer(onnx) for name, peer in PEERS.items()}, ["--gallery", "people.db"]
-    rows, against = [], []
+def one_photo(photos: dict[str, str], gallery: mien.Gallery, post: Any) -> None:
+    file, rows = ["--gallery", "people.db"], []
     for name, path in photos.items():
         calls = {
             "detect": (partial(mien.detect, path), [path]),
@@ -114,34 +93,14 @@ def one_photo(photos: dict[str, str], gallery: mien.Gallery, post: Any, onnx: Pa
             "group": (partial(mien.group, [path]), [path, "--no-cache"]),
         }
         for verb, (call, arguments) in calls.items():
-            if verb == "enroll" and name == "50 faces":  # refused: whose face is meant?
+            if verb == "enroll" and "faces" in name:  # refused: whose face is meant?
                 continue
             sent = [path] * (1 + (verb == "verify"))
             named = (lambda: {"name": next(NAMES)}) if verb == "enroll" else dict
             served = milliseconds(lambda v=verb, s=sent, n=named: post(v, *s, **n()))
             seconds, peak = process(*MIEN, verb, *(arguments or [path, *file, "--name", "new"]))
             rows.append([name, verb, milliseconds(call), served, 1000 * seconds, peak])
-        ours = milliseconds(calls["detect" if name == "50 faces" else "embed"][0])
-        # dlib would take minutes and 5 GB at 48 megapixels.
-        some = {key: peer for key, peer in peers.items() if (key, name) != ("dlib", "48 MP")}
-        theirs = [
-            milliseconds(partial(p.templates, path, name == "50 faces")) for p in some.values()
-        ]
-        decode = milliseconds(lambda p=path: Image.open(p).load())
-        against.append([name, ours, decode, *(x for t in theirs for x in (t, t / ours))])
     show(["one photo", "", "Python ms", "HTTP ms", "command ms", "command MB"], rows)
-    show(
-        [
-            "file to templates",
-            "mien ms",
-            "Pillow's decode",
-            "OpenCV ms",
-            "ratio",
-            "dlib ms",
-            "ratio",
-        ],
-        against,
-    )
 
 
 def many_photos(data: Path, count: int, post: Any, onnx: Path) -> None:
@@ -166,10 +125,7 @@ def many_photos(data: Path, count: int, post: Any, onnx: Path) -> None:
     rows = [[name, "command", *process(*MIEN, *arguments)] for name, arguments in commands.items()]
     rows.append(["embed, a tenth", "command", *process(*MIEN, "embed", "tenth", "-o", "out.npz")])
     peer = [sys.executable, Path(__file__).with_name("peers.py")]
-    rows.append(["OpenCV, one core", "command", *process(*peer, "opencv", onnx, *paths)])
-    rows.append(
-        ["dlib, one core, a fiftieth", "command", *process(*peer, "dlib", onnx, *paths[::50])]
-    )
+    rows.append(["OpenVINO, one core", "command", *process(*peer, "openvino", onnx, *paths)])
 
     def threaded(call: Callable[[str], Any]) -> None:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -221,7 +177,7 @@ def main(data: Path, onnx: Path, photos: int = 5000) -> None:
             members = sample(data / "lfw", 100)
             list(gallery.enroll_all([(next(NAMES), path, None) for path in members]))
             whole_commands(data, made["250 px"])
-            one_photo(made, gallery, post, onnx)
+            one_photo(made, gallery, post)
             if photos:
                 many_photos(data, photos, post, onnx)
 

@@ -2,7 +2,7 @@
 
 cd examples
 mien bench verify DATA/lfw --method compare_a_method:matcher
-mien bench identify DATA/orl --method compare_a_method:classifier
+mien bench identify DATA/orl --method compare_a_method:matcher --method compare_a_method:classifier
 """
 
 from sklearn.pipeline import make_pipeline
@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from mien.features import LBPHistograms, ZernikeHistograms
 from mien.learning import PCA, NearestNeighbour
 
-# From aligned crops to vectors, which the benchmark compares by their cosine.
+# From aligned crops to vectors, which both benchmarks compare by their cosine.
 matcher = make_pipeline(ZernikeHistograms(layers=1, grid=6), PCA(200, whiten=0.5))
 
 # From crops to names.

@@ -41,7 +41,9 @@ def snippets(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/video.md", "docs/moving-over.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/video.md", "docs/moving-over.md"]
+)
 def test_python_snippets_run(desk, page):
     names = {}
     exec("\n".join(snippets(page, "python")), names)
@@ -95,9 +97,28 @@ def test_the_researchers_example(cli, people, monkeypatch, bench, name):
     assert any(name in row["method"] and row["accuracy"] > 50 for row in run.records)
 
 
-def test_every_link_leads_to_a_file_and_every_page_is_listed():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_to_a_file_or_heading_and_every_page_is_listed():
+    for page in PAGES:
+        for name, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")
+        ):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_every_path_that_the_manual_or_the_source_cites_exists():
+    cited = r"(?<![\w/])(?:tests|benchmarks|scripts|examples|docs|src)/[\w/.-]*\w"
+    for file in [*PAGES, *ROOT.glob("src/**/*.py"), *ROOT.glob("benchmarks/*.py")]:
+        for path in re.findall(cited, file.read_text("utf-8")):
+            assert (ROOT / path).exists(), f"{file.name}: {path}"

@@ -46,6 +46,7 @@ class IdentificationSet:
     crops: np.ndarray
     people: np.ndarray
     protocols: tuple[IdentificationProtocol, ...]
+    paths: Sequence[str] = ()
 
 
 def read_identification_set(
@@ -97,7 +98,9 @@ def read_identification_set(
             raise DataError(
                 f"{folder}: {protocol.name}: expected a training picture of {names[untaught[0]]}"
             )
-    return IdentificationSet(folder.resolve().name, crops, people, tuple(protocols))
+    return IdentificationSet(
+        folder.resolve().name, crops, people, tuple(protocols), [photo.path for photo in photos]
+    )
 
 
 def random_splits(

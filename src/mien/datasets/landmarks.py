@@ -5,6 +5,7 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -126,6 +127,14 @@ def _read_boxes(folder: Path) -> dict[str, tuple[float, ...]]:
         if boxes.setdefault(name_key(PureWindowsPath(row["image"]).name), box) != box:
             raise DataError(f"{path}, line {line}: a second box for {row['image']}")
     return boxes
+
+
+def undetected(folder: Path) -> set[str]:
+    """The `name_key`s of the pictures whose box a `boxes.csv` marks as not from a detector."""
+    with suppress(DataError):  # the file, or this column, is optional
+        rows = read_table(folder / "boxes.csv", ("image", "detected"))
+        return {name_key(PureWindowsPath(r["image"]).name) for _, r in rows if r["detected"] == "0"}
+    return set()
 
 
 def coordinate(text: str) -> float:

@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +20,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _REPORT_FILE = re.compile(
-    r"table\.md|(table|scores|errors|match-rank|roc)\.csv"
-    r"|(roc|histograms|curves|match-rank|pyramid|fits-.*|modes-.*)\.png"
+    r"table\.(md|tex)|(table|scores|errors|match-rank|roc)\.csv"
+    r"|(roc|det|histograms|curves|match-rank)\.(png|pdf|svg)|(pyramid|fits-.*|modes-.*)\.png"
+)
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {char: f"${char}$" for char in "<>|"}
+    | {"×": r"$\times$", "→": r"$\rightarrow$", "°": r"$^\circ$", "[": "{[}"}
 )
 
 
@@ -73,18 +82,35 @@ def check_report_folder(folder: Path) -> None:
 
 
 def write_tables(rows: Sequence[Row], folder: Path) -> None:
-    """Write `table.md` for people and `table.csv` for programs."""
-    lines = []
-    for title, header, cells, notes in tables(rows):
-        lines += [f"## {_markdown(title)}", ""] if title else []
-        lines += [
-            f"| {' | '.join(map(_markdown, row))} |"
-            for row in (header, ["---"] * len(header), *cells)
-        ]
-        lines += ["", *(f"{_markdown(note)}\n" for note in notes)]
-    with replacing(folder / "table.md") as file:
-        file.write("\n".join(lines).encode(errors="backslashreplace"))
+    """Write `table.md` for people, `table.tex` for papers and `table.csv` for programs."""
     write_csv([row.to_json() for row in rows], folder / "table.csv")
+    for suffix, lines in (("md", _markdown_lines(rows)), ("tex", _latex_lines(rows))):
+        with replacing(folder / f"table.{suffix}") as file:
+            file.write("\n".join(lines).encode(errors="backslashreplace"))
+
+
+def origin() -> str:
+    """The version and the command that a report came from."""
+    return f"mien {version('mien')}: {shlex.join(['mien', *sys.argv[1:]])}"
+
+
+def _markdown_lines(rows: Sequence[Row]) -> Iterator[str]:
+    for title, header, cells, notes in tables(rows):
+        yield from [f"## {_markdown(title)}", ""] if title else []
+        for row in (header, ["---"] * len(header), *cells):
+            yield f"| {' | '.join(map(_markdown, row))} |"
+        yield from ("", *(f"{_markdown(note)}\n" for note in notes))
+    yield f"{_markdown(origin())}\n"
+
+
+def _latex_lines(rows: Sequence[Row]) -> Iterator[str]:
+    yield f"% {' '.join(origin().split())}"
+    for title, header, cells, notes in tables(rows):
+        first, *rest = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *cells))
+        caption = _latex(" ".join([f"{title}.", *notes] if title else notes))
+        yield rf"\begin{{table}}\centering\caption{{{caption}}}"
+        yield rf"\begin{{tabular}}{{lll{'r' * (len(header) - 3)}}}\hline"
+        yield from (first + r" \hline", *rest, "\\hline\\end{tabular}\\end{table}\n")
 
 
 def write_csv(records: Sequence[dict[str, Any]], path: Path, private: bool = False) -> None:
@@ -102,12 +128,31 @@ def write_figure(figure: Figure, path: Path, dpi: int = 110) -> None:
         figure.savefig(file, format="png", dpi=dpi)
 
 
+def write_plot(figure: Figure, stem: Path) -> None:
+    """As PNG, PDF and SVG, each with its `origin` as its title."""
+    for format in ("png", "pdf", "svg"):
+        with replacing(stem.with_suffix(f".{format}")) as file:
+            figure.savefig(file, format=format, dpi=110, metadata={"Title": ascii(origin())[1:-1]})
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """The first is black. No two of the next 40 look alike."""
+    dashes = ("-", "--", ":", "-.")[(number - 1) // 10 % 4]
+    return (
+        {"color": f"C{number - 1}", "linestyle": dashes} if number else {"color": "k", "zorder": 3}
+    )
+
+
 def inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 def _markdown(text: str) -> str:
     return "".join(f"\\{char}" if char in "\\|<[*`" else char for char in " ".join(text.split()))
+
+
+def _latex(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
 
 
 def _plain(value: float) -> float:

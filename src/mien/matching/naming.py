@@ -85,7 +85,10 @@ def name_face(
     problem: str | None,
 ) -> Identification:
     """`scores` and `names` are of all of the gallery's `people`, or of the most alike."""
-    order = np.argsort(-scores, kind="stable")[: max(CANDIDATES, 1 + _WITNESSES)]
+    wanted = max(CANDIDATES, 1 + _WITNESSES)
+    least = np.partition(scores, -wanted)[-wanted] if len(scores) > wanted else -np.inf
+    near = np.flatnonzero(~(scores < least))
+    order = near[np.argsort(-scores[near], kind="stable")[:wanted]]
     ranked = scores[order]
     limit = threshold(ranked, people, calibration, rate)
     best = tuple(Candidate(names[i], round(float(scores[i]), 6)) for i in order[:CANDIDATES])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mien.batch import ALL_CORES
+from mien.batch import Batch
 from mien.errors import NO_FACE, MienError, ModelError, NoFaceError, PictureError, VideoError
 from mien.images import Picture, Source, find_pictures
 from mien.images.boxes import Box
@@ -131,7 +131,8 @@ class Engine:
         def detect(subject: Pixels) -> list[Face]:
             return engine.detect(Picture.of(subject, bgr), cropped=cropped)
 
-        detected = ALL_CORES.attempt(detect, unknown, "Finding faces")
+        batch = Batch(processes=all(isinstance(subject, str) for subject in unknown))
+        detected = batch.attempt(detect, unknown, "Finding faces")
         found = [next(detected) if faces is None else faces for faces in known]
         paths = [subject if isinstance(subject, str) else None for subject in inputs]
         return group_found(paths, found, engine.model.calibration, self.fmr)

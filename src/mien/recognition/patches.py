@@ -84,9 +84,10 @@ class PatchDescriptor:
     def describe(self, face: PlacedFace) -> np.ndarray:
         aligned = AlignedFace.of(face.picture, face.fit.shape, self.mean)
         share = np.float32(0.5 + min(max(yaw(aligned.shape) / 2, -0.45), 0.45))
-        return share * self._half(aligned) + (1 - share) * self._half(aligned.mirrored())
+        return share * self.half(aligned) + (1 - share) * self.half(aligned.mirrored())
 
-    def _half(self, face: AlignedFace) -> np.ndarray:
+    def half(self, face: AlignedFace) -> np.ndarray:
+        """The patches of the left half and the midline."""
         described = []
         for kind, radius, anchors in self.parts:
             centres = np.einsum("ij,j", anchors, face.shape)  # not BLAS, which has threads

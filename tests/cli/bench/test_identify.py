@@ -1,4 +1,5 @@
 import csv
+import sys
 
 import numpy as np
 import pytest
@@ -51,7 +52,7 @@ def test_own_estimators_join_the_table(cli, folder):
     ("options", "message"),
     [
         (("--train", 3), "at least 4 different pictures"),
-        (("--method", "math:pi"), "expected an estimator with fit and predict"),
+        (("--method", "math:pi"), "expected a function, or fit with predict"),
         (("--method", "sklearn.neighbors:KNeighborsClassifier"), "ValueError: Expected n_neigh"),
     ],
 )
@@ -59,3 +60,33 @@ def test_mistakes_end_with_their_cause(cli, folder, options, message):
     run = cli("bench", "identify", folder, "--splits", 1, *options)
     assert run.status == 2
     assert message in run.err
+
+
+@pytest.fixture
+def mine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (tmp_path / "for_both.py").write_text(
+        "from mien.features import LBPHistograms\n"
+        "from mien.recognition import PairMatcher\n"
+        "def pixels(crops): return crops[:, ::4, ::4] - crops.mean(axis=0)[::4, ::4]\n"
+        "class Failing(LBPHistograms):\n"
+        "    def transform(self, crops): raise RuntimeError('half way')\n"
+    )
+
+
+@pytest.mark.parametrize("bench", ["identify", "verify"])
+def test_one_method_or_file_of_features_works_in_both_benchmarks(cli, people, mine, bench):
+    cli("embed", people, "-o", "ours.npz")
+    names = [f"for_both:{name}" for name in ("pixels", "LBPHistograms", "PairMatcher")]
+    options = ["--splits", 1] if bench == "identify" else []
+    options += [part for name in names for part in ("--method", name)]
+    run = cli("bench", bench, people, *options, "--features", "ours.npz", "--json")
+    rows = {row["method"]: row["accuracy"] for row in run.records}
+    assert run.status == 0 and all(rows[name] > 50 for name in [*names, "ours"])
+
+
+def test_a_run_that_fails_keeps_its_finished_rows(cli, folder, mine, tmp_path):
+    run = cli("bench", "identify", folder, "--method", "for_both:Failing", "--report", "out")
+    assert run.status == 2 and "half way" in run.err and "FaceIdentifier" in run.out
+    assert "FaceIdentifier" in (tmp_path / "out" / "table.md").read_text("utf-8")

@@ -40,11 +40,16 @@ def spots(tmp_path):
     return tmp_path / "spots"
 
 
-def test_all_compares_the_four_methods_with_predictions_and_reports_them(cli, spots, tmp_path):
+def test_all_compares_the_six_methods_with_predictions_and_reports_them(cli, spots, tmp_path):
     options = ("--predictions", tmp_path / "guess", "--report", tmp_path / "out", "--eyes", 0, 1)
     run = cli("bench", "landmarks", spots, "--all", "--json", *options)
     assert run.status == 0
-    methods = ("predictions", "aam-pca", "aam-lpp", "cascade-pca", "cascade")
+    methods = (
+        "predictions",
+        *(models := ("aam-grey-pca", "aam-grey-lpp", "aam-pca", "aam-lpp")),
+        "cascade-pca",
+        "cascade",
+    )
     assert [(row["dataset"], row["method"], row["protocol"]) for row in run.records] == [
         ("spots", method, part)
         for method in methods
@@ -52,12 +57,13 @@ def test_all_compares_the_four_methods_with_predictions_and_reports_them(cli, sp
     ]
     assert run.records[0]["error"] == pytest.approx(5, abs=0.01)
     assert run.records[0]["auc"] == pytest.approx(37.5, abs=0.1)
-    assert len({row["error"] for row in run.records[2:]}) == 8
+    assert len({row["error"] for row in run.records[2:]}) == 12
     assert all(row["error"] < 8 and "jittered" in row["note"] for row in run.records)
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
-        *("table.md", "table.csv", "errors.csv", "curves.png"),
+        *("table.md", "table.csv", "table.tex", "errors.csv"),
+        *("curves.png", "curves.pdf", "curves.svg"),
         *(f"fits-{method}.png" for method in methods),
-        *("modes-aam-pca.png", "modes-aam-lpp.png"),
+        *(f"modes-{model}.png" for model in models),
     }
 
 
@@ -85,7 +91,7 @@ def test_the_default_trains_a_cascade_for_another_scheme_and_prints_a_table(cli,
 def test_bad_input_is_named(cli, spots, tmp_path, spoil, message):
     spoil(tmp_path)
     run = cli("bench", "landmarks", spots, "--predictions", tmp_path / "guess")
-    assert (run.status, run.out) == (2, "")
+    assert run.status == 2 and " cascade " not in run.out
     assert message in run.err
 
 

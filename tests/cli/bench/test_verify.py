@@ -14,8 +14,10 @@ def test_the_whole_table_its_report_and_its_exports(cli, people, tmp_path):
     rows = {row["method"]: row for row in run.records}
     assert rows["mien"]["accuracy"] > 70
     assert "0 of 48 photos" in rows["mien"]["note"]
-    assert {"lzm-2 l2ml l1 knn", "gabor kissme cosine threshold"} <= set(rows)
-    assert {"roc.png", "histograms.png", "table.md"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"lzm-2 l2ml l1 knn", "gabor wpca cosine threshold", "the cohort"} <= set(rows)
+    assert {"roc.png", "det.pdf", "histograms.svg"} <= {path.name for path in tmp_path.iterdir()}
+    assert "mien bench verify" in (tmp_path / "table.md").read_text("utf-8").splitlines()[-1]
+    assert r"true at 0.1\% \\" in (tmp_path / "table.tex").read_text("utf-8")
     assert Image.open(tmp_path / "crops" / "person 3" / "1.png").size == (96, 96)
     with open(tmp_path / "scores.csv") as file:
         pairs = list(csv.DictReader(file))

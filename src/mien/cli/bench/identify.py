@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.bench.rows import All, Folder, Report, show_rows
+from mien.cli.bench.rows import All, Features, Folder, Methods, Report, show_rows
 from mien.cli.options import Jobs, Json, Scheduler
 from mien.cli.output import batch
-from mien.errors import MienError
 
 Train = Annotated[
     int | None,
@@ -19,12 +18,6 @@ Train = Annotated[
     ),
 ]
 Splits = Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many random splits.")]
-Own = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--method", metavar="MODULE:OBJECT", help="Add your scikit-learn classifier; repeatable."
-    ),
-]
 
 
 def identify(
@@ -32,7 +25,8 @@ def identify(
     train: Train = None,
     splits: Splits = 10,
     everything: All = False,
-    own: Own = None,
+    own: Methods = None,
+    features: Features = None,
     report: Report = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -41,17 +35,18 @@ def identify(
     """Who is it? For ORL, Yale, Yale B, Essex, FERET, or a folder for each person."""
     from mien.datasets.identification import read_identification_set
     from mien.evaluation.identify.benchmark import RankResult, evaluate
-    from mien.evaluation.identify.methods import DEFAULT, Method, comparison
-    from mien.evaluation.own_method import load_method
+    from mien.evaluation.identify.methods import DEFAULT, comparison
+    from mien.evaluation.identify.own import feature_methods, own_methods
+    from mien.evaluation.own_method import load_method, read_features
     from mien.evaluation.table import Row
 
-    methods = [DEFAULT, *(Method(name, load_method(name)) for name in own or ())]
-    for method in methods:
-        if not (hasattr(method.classifier, "fit") and hasattr(method.classifier, "predict")):
-            raise MienError(f"--method {method.name}: expected an estimator with fit and predict")
+    given, work = {name: load_method(name) for name in own or ()}, batch(jobs, scheduler)
+    benchmark, methods = read_identification_set(folder, train, splits, work), [DEFAULT]
+    for name, method in given.items():
+        methods += own_methods(name, method, benchmark.crops)
+    for file in features or ():
+        methods += feature_methods(file.stem, read_features(file, list(benchmark.paths)))
     methods += comparison() if everything else ()
-    work = batch(jobs, scheduler)
-    benchmark = read_identification_set(folder, train, splits, work)
     results: list[RankResult] = []
 
     def rows() -> Iterator[Row]:

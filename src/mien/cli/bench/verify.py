@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli import inputs
-from mien.cli.bench.rows import All, Report, show_rows
+from mien.cli.bench.rows import All, Features, Methods, Report, show_rows
 from mien.cli.options import Cropped, Jobs, Json, ModelOption, Scheduler
 from mien.cli.output import batch, fail
 
@@ -32,14 +32,6 @@ View = Annotated[int, typer.Option(min=1, max=2, help="LFW's View 1 is for choos
 Profiles = Annotated[bool, typer.Option("--profiles", help="CFP's frontal-profile pairs.")]
 AsIs = Annotated[
     bool, typer.Option("--as-is", help="Test the model's own metric, and fit only the threshold.")
-]
-Methods = Annotated[
-    list[str] | None,
-    typer.Option(metavar="MODULE:OBJECT", help="Add your own method; repeatable."),
-]
-Features = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE.npz", help="Add your own features; repeatable."),
 ]
 Crops = Annotated[Path | None, typer.Option(metavar="DIR", help="Export the aligned faces.")]
 Scores = Annotated[Path | None, typer.Option(metavar="CSV", help="Export each pair's scores.")]
@@ -69,9 +61,10 @@ def verify(
     from platformdirs import user_cache_path
 
     from mien.datasets.pair_protocols import read_protocol
-    from mien.evaluation.own_method import load_method
+    from mien.evaluation.own_method import load_method, read_features
     from mien.evaluation.verify import own as verify_own
     from mien.evaluation.verify import report as verify_report
+    from mien.evaluation.verify.ablation import ablation_results
     from mien.evaluation.verify.benchmark import PairBenchmark
     from mien.evaluation.verify.matcher import our_results
     from mien.evaluation.verify.thesis import thesis_results
@@ -92,11 +85,11 @@ def verify(
         else "mien"
     )
     parts = [our_results(benchmark, ours, everything)]
-    parts += [thesis_results(benchmark)] if everything else []
+    parts += [thesis_results(benchmark), ablation_results(benchmark)] if everything else []
     for name in method or ():
         parts.append(verify_own.method_results(benchmark, name, load_method(name)))
     for file in features or ():
-        own = verify_own.read_features(file, pairs.paths)
+        own = read_features(file, pairs.paths)
         parts.append(verify_own.feature_results(benchmark, file.stem, own))
 
     def rows() -> Iterator[Row]:

@@ -47,7 +47,8 @@ def evaluate(
     leaders: dict[tuple[str, str], Row] = {}
     for method in methods:
         protocols = benchmark.protocols if method.contest else benchmark.protocols[:1]
-        ranks = _ranks(method, described(method.descriptor), benchmark.people, protocols, batch)
+        X = described(method.descriptor) if method.features is None else method.features
+        ranks = _ranks(method, X, benchmark.people, protocols, batch)
         for protocol, found in zip(protocols, ranks, strict=True):
             figures, curve = _summary(protocol, found, benchmark.people)
             leader, note = leaders.get((method.section, protocol.name)), ""

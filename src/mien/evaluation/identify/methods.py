@@ -24,7 +24,7 @@ from mien.recognition.identifier import FaceIdentifier
 
 @dataclass(frozen=True)
 class Method:
-    """A `classifier` of the crops, or of what `descriptor` makes of them.
+    """A `classifier` of the crops, of what `descriptor` makes of them, or of given `features`.
 
     A descriptor learns nothing, so it runs once for all splits. In a `contest`, a method runs every
     protocol and is measured against its section's first; otherwise it runs the main protocol.
@@ -35,6 +35,7 @@ class Method:
     descriptor: Any = None
     section: str = ""
     contest: bool = True
+    features: np.ndarray | None = None
 
 
 DEFAULT = Method("FaceIdentifier", FaceIdentifier())
@@ -51,6 +52,9 @@ def comparison() -> Iterator[Method]:
         )
 
     yield Method("steerable blocks", usual, blocks, "Baselines")
+    yield Method(
+        "steerable, light not discounted", usual, BlockStatistics(normalise=False), "Baselines"
+    )
     yield Method("steerable, whole bands", usual, BlockStatistics(block=None), "Baselines")
     yield Method("steerable + LBP", usual, LBPHistograms(), "Baselines")
     yield Method("LBP", usual, LBPHistograms(scales=0), "Baselines")

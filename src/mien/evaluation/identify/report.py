@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mien.evaluation.identify.benchmark import RankResult
-from mien.evaluation.table import write_csv, write_figure
+from mien.evaluation.table import line_style, write_csv, write_figure, write_plot
 from mien.features.steerable import steerable_pyramid
 
 _LAST_RANK = 20
@@ -16,7 +16,7 @@ _DRAWN = ("Transforms", "Baselines")
 
 
 def write_curves(results: Sequence[RankResult], folder: Path) -> None:
-    """`match-rank.csv` with every curve, and `match-rank.png` with a panel for each protocol."""
+    """`match-rank.csv` with every curve, and the plot `match-rank`, a panel for each protocol."""
     records = [
         {"protocol": r.row.protocol, "section": r.row.section, "method": r.row.method}
         | {"rank": rank, "accuracy": round(float(share), 4)}
@@ -35,10 +35,11 @@ def write_curves(results: Sequence[RankResult], folder: Path) -> None:
                 r for r in results if r.row.protocol == protocol and r.row.section in ("", section)
             ]
             lines = []
-            for result in shown:
+            for number, result in enumerate(shown):
                 curve = result.curve[:_LAST_RANK]
-                style = {"color": "black", "zorder": 3} if result is shown[0] else {}
-                lines += axes.plot(np.arange(len(curve)) + 1, curve, ".-", **style)
+                lines += axes.plot(
+                    np.arange(len(curve)) + 1, curve, marker=".", **line_style(number)
+                )
             axes.set_title(f"{shown[0].row.dataset}: {protocol}", parse_math=False, fontsize=10)
             axes.set(xlabel="rank", ylabel="identified (%)")
             axes.set_ylim(min(axes.get_ylim()[0], 99), 100 + max(100 - axes.get_ylim()[0], 1) / 30)
@@ -48,7 +49,7 @@ def write_curves(results: Sequence[RankResult], folder: Path) -> None:
         legend = axes.legend(lines, names, title=section, loc="upper left", bbox_to_anchor=(1, 1))
         for text in legend.get_texts():
             text.set_parse_math(False)
-    write_figure(figure, folder / "match-rank.png")
+    write_plot(figure, folder / "match-rank")
 
 
 def write_pyramid(crop: np.ndarray, folder: Path) -> None:

@@ -4,12 +4,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from mien.datasets.landmark_splits import LandmarkSplit
-from mien.datasets.landmarks import MarkedFace
+from mien.datasets.landmarks import MarkedFace, undetected
 from mien.datasets.studio_landmarks import raw_decoded
 from mien.errors import DataError
 from mien.evaluation.landmarks.errors import Eyes, eyes_of, face_errors, scales, summary
@@ -18,6 +19,7 @@ from mien.evaluation.table import Row
 from mien.images.boxes import box_frame, square
 from mien.landmarks.scheme import face_box
 from mien.landmarks.shapes import to_complex
+from mien.names import name_key
 
 _BOX_NOISE = (0.06, 0.03, 0.08)  # x, y and size: the scatter of Haar boxes on 300-W's training set
 
@@ -35,8 +37,12 @@ class LandmarkBenchmark:
 
     def rows(self, outcome: Outcome) -> Iterator[Row]:
         split, errors = self.split, self.errors(outcome)
-        note = f"{split.note} {outcome.note}".strip()
+        marked = cache(undetected)
         for protocol, some in split.protocols.items():
+            paths = [Path(split.test[index].path) for index in some]
+            made = sum(name_key(path.name) in marked(path.parent) for path in paths)
+            boxes = f"In {protocol}, {made} of {len(some)} boxes come from the true points."
+            note = " ".join(filter(None, (split.note, outcome.note, boxes if made else "")))
             people = [split.test[index].person for index in some]
             figures = summary({name: values[some] for name, values in errors.items()}, people)
             if outcome.seconds is not None:

@@ -22,7 +22,7 @@ from mien.pipeline.stages import fitter_of, read_stages
 from mien.training.crops import MIN_FACES, open_picture
 from mien.training.landmarks import train_cascade
 
-METHODS = ("aam-pca", "aam-lpp", "cascade-pca", "cascade")
+METHODS = ("aam-grey-pca", "aam-grey-lpp", "aam-pca", "aam-lpp", "cascade-pca", "cascade")
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,14 @@ def trained(method: str, split: LandmarkSplit, batch: Batch) -> Outcome:
     if hidden := len(split.train) - len(faces):
         note += f" Another {hidden:,} have hidden points, and were left out."
     if method.startswith("cascade"):
+        note += " A cascade sees up to 16 altered or mirrored crops of each."
         return _tested(method, note, train_cascade(faces, batch, projection).search, split, batch)
     pictures = list(batch.local.map(open_picture, [face.path for face in faces], "Reading"))
     shapes, boxes = [face.points for face in faces], [face.box for face in faces]
-    model = AppearanceModel(projection).fit(pictures, shapes, boxes, batch)
+    note += " An appearance model sees each once, as it is."
+    model = AppearanceModel(projection, "grey" if "grey" in method else "gradients").fit(
+        pictures, shapes, boxes, batch
+    )
     return replace(_tested(method, note, model.search, split, batch), modes=model.draw_modes())
 
 

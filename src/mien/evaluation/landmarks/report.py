@@ -11,7 +11,7 @@ from PIL import Image
 from mien.evaluation.landmarks.benchmark import LandmarkBenchmark
 from mien.evaluation.landmarks.errors import FAILURE
 from mien.evaluation.landmarks.methods import Outcome
-from mien.evaluation.table import write_csv, write_figure
+from mien.evaluation.table import write_csv, write_figure, write_plot
 from mien.landmarks.shapes import to_complex
 from mien.storage import replacing
 from mien.training.crops import open_picture
@@ -20,9 +20,9 @@ _PRIVATE = "This database's terms forbid showing its faces in public."
 
 
 def write_report(benchmark: LandmarkBenchmark, outcomes: Sequence[Outcome], folder: Path) -> None:
-    """Write `curves.png`, `errors.csv`, and each method's `fits-*.png` and `modes-*.png`."""
+    """Write the plot `curves`, `errors.csv`, and each method's `fits-*.png` and `modes-*.png`."""
     errors = {outcome.method: benchmark.errors(outcome)["error"] for outcome in outcomes}
-    write_figure(_curves(benchmark, errors), folder / "curves.png", dpi=100)
+    write_plot(_curves(benchmark, errors), folder / "curves")
     records = [
         {"protocol": protocol, "picture": Path(benchmark.split.test[index].path).name}
         | {method: round(values[index], 4) for method, values in errors.items()}
@@ -54,7 +54,7 @@ def _curves(benchmark: LandmarkBenchmark, errors: dict[str, np.ndarray]) -> Figu
         axes.set_xlabel(f"error, % of the {unit}")
         axes.set_title(f"{protocol} ({len(some):,} faces)", parse_math=False)
         axes.grid(alpha=0.3)
-    figure.axes[0].legend(loc="lower right")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
 
 

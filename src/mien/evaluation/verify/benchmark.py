@@ -22,6 +22,9 @@ from mien.pipeline.stages import fitter_of
 from mien.training.crops import open_picture
 from mien.training.samples import subject
 
+LABEL_FREE, LABELLED, UNKNOWN = (
+    f"{kind} outside data" for kind in ("label-free", "labelled", "unknown")
+)
 CROP, _SPAN = 96, 3.0  # an aligned crop's side, in pixels and in radii
 
 # Learns from a fold's training part, and gives the test pairs' scores less its threshold.
@@ -117,8 +120,10 @@ class PairBenchmark:
         section: str = "",
         note: str = "",
         kept: np.ndarray | None = None,
+        outside: str = LABEL_FREE,
     ) -> PairResult:
-        """The figures of all tested pairs, or of those that are `kept`."""
+        """The figures of all tested pairs, or of those that are `kept`. LFW's categories go by
+        the `outside` data that a method has seen."""
         protocol, kept = self.protocol, np.ones(len(margins), bool) if kept is None else kept
         same, folds = (a[self.tested][kept] for a in (protocol.same, protocol.folds))
         right = 100.0 * ((margins[kept] >= 0) == same)
@@ -132,9 +137,14 @@ class PairBenchmark:
             "true_at_1%": 100 * true[false <= 0.01].max(),
             "true_at_0.1%": 100 * true[false <= 0.001].max(),
         }
-        return PairResult(
-            Row(protocol.dataset, protocol.name, name, figures, section, note), margins
-        )
+        category = _category(protocol.name, outside) if protocol.layout == "LFW" else protocol.name
+        return PairResult(Row(protocol.dataset, category, name, figures, section, note), margins)
+
+
+def _category(protocol: str, outside: str) -> str:
+    rules, *view = protocol.split(", ")
+    rules = "image-restricted" if rules == "restricted" else rules
+    return ", ".join([*([] if outside == LABELLED else [rules]), outside, *view])
 
 
 def stacked(rows: Iterator[np.ndarray], count: int, dtype: type) -> np.ndarray:

@@ -1,33 +1,44 @@
 """Our own recipe in the pair-matching benchmark, trained anew for every fold."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from mien.datasets.pair_protocols import Training
-from mien.evaluation.verify.benchmark import PairBenchmark, PairResult
+from mien.evaluation.verify.benchmark import LABEL_FREE, LABELLED, PairBenchmark, PairResult
 from mien.landmarks.fitter import PlacedFace
 from mien.learning.discriminant import class_contrasts, pair_contrasts
 from mien.learning.embedding import similarity
 from mien.learning.metric import best_threshold
 from mien.recognition.matcher import COHORT, PairMatcher
 from mien.recognition.patches import PatchDescriptor
+from mien.training.pair_blends import blended_pairs
 
 
 def matcher_margins(
-    descriptions: np.ndarray, matcher: PairMatcher, training: Training, test: np.ndarray
+    descriptions: np.ndarray,
+    matcher: PairMatcher,
+    training: Training,
+    test: np.ndarray,
+    blend: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
-    """The threshold comes from a training fold that a first fit leaves out."""
+    """The threshold comes from a training fold that a first fit leaves out. Where there are no
+    names, `blend` makes further true pairs."""
 
     def fit(part: Training) -> None:
         photos = part.photos
+        samples = descriptions[photos]
         if part.people is None:
-            within = pair_contrasts(np.searchsorted(photos, part.pairs[part.same]), len(photos))
+            true = np.searchsorted(photos, part.pairs[part.same])
+            if blend:
+                samples = np.concatenate([samples, np.concatenate(blend(samples[true]))])
+                true = np.r_[true, np.arange(len(photos), len(samples)).reshape(-1, 2)]
+            within = pair_contrasts(true, len(samples))
         else:
             within = class_contrasts(part.people[photos])
         cohort = np.random.default_rng(0).permutation(len(photos))[:COHORT]
-        matcher.fit_metric(descriptions[photos], within, cohort=cohort)
+        matcher.fit_metric(samples, within, cohort=cohort)
 
     fit(training.without_spare())
     spare = matcher.index_score(descriptions, training.pairs[training.spare])
@@ -36,12 +47,17 @@ def matcher_margins(
     return matcher.index_score(descriptions, test) - matcher.threshold_
 
 
-def retrained_margins(benchmark: PairBenchmark) -> np.ndarray:
+def retrained_margins(
+    benchmark: PairBenchmark, kind: type[PairMatcher] = PairMatcher, blended: bool = True
+) -> np.ndarray:
     """Of the patches and a `PairMatcher` that sees nothing but each fold's training part."""
     descriptor = PatchDescriptor.of(benchmark.mean)
     descriptions = benchmark.described(descriptor.describe, np.float16)
-    matcher = PairMatcher(descriptor.blocks)
-    return benchmark.margins("mien", lambda _, *fold: matcher_margins(descriptions, matcher, *fold))
+    matcher = kind(descriptor.blocks)
+    blend = partial(blended_pairs, descriptor) if blended else None
+    return benchmark.margins(
+        "mien", lambda _, known, test: matcher_margins(descriptions, matcher, known, test, blend)
+    )
 
 
 def finished_margins(benchmark: PairBenchmark) -> np.ndarray:
@@ -69,10 +85,8 @@ def our_results(benchmark: PairBenchmark, name: str, everything: bool) -> Iterat
     `everything`, also what dropping the poorest photos does to it."""
     method = retrained_margins if name == "mien" else finished_margins
     margins = benchmark.cache.get(name, lambda: method(benchmark))
-    result = benchmark.result(name, margins, note=benchmark.note)
-    if name != "mien" and benchmark.protocol.layout == "LFW":
-        result = replace(result, row=replace(result.row, protocol="labelled outside data"))
-    yield result
+    outside = LABEL_FREE if name == "mien" else LABELLED
+    yield benchmark.result(name, margins, note=benchmark.note, outside=outside)
 
     quality = np.array([one.quality for one in benchmark.subjects])
     poorer = quality[benchmark.protocol.pairs[benchmark.tested]].min(axis=1)
@@ -81,4 +95,4 @@ def our_results(benchmark: PairBenchmark, name: str, everything: bool) -> Iterat
     for label, kept in (("best nine tenths", ~worst), ("worst tenth", worst)):
         if everything and len(set(same[kept])) == 2:
             note = "Pairs are ranked by the quality of their poorer photo."
-            yield benchmark.result(f"{name}, {label}", margins, "Quality", note, kept)
+            yield benchmark.result(f"{name}, {label}", margins, "Quality", note, kept, outside)

@@ -7,34 +7,34 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+from scipy.special import ndtr, ndtri
 from sklearn.metrics import roc_curve
 
 from mien.errors import MienError, PictureError
-from mien.evaluation.table import write_csv, write_figure
+from mien.evaluation.table import line_style, write_csv, write_plot
 from mien.evaluation.verify.benchmark import CROP, PairBenchmark, PairResult
 from mien.images.decoding import open_file
 from mien.storage import replacing
 
+_DET_TICKS = 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60, 80
+
 
 def write_report(benchmark: PairBenchmark, results: Sequence[PairResult], folder: Path) -> None:
-    """`roc.png` and `histograms.png` of the main rows, and `scores.csv` of all."""
+    """The plots `roc`, `det` and `histograms` of the main rows, and `scores.csv` of all."""
     same = benchmark.protocol.same[benchmark.tested]
     shown = [result for result in results if _is_main(result)]
-    curves = Figure((9, 5), layout="constrained")
-    axes = curves.subplots()
-    lines: list[Line2D] = []
-    for result in shown:
-        false, true, _ = roc_curve(same, result.margins)
-        lines += axes.semilogx(100 * false, 100 * true, **({} if lines else {"color": "black"}))
-    axes.set(xlabel="false pairs accepted (%)", ylabel="true pairs accepted (%)", ylim=(0, 100.5))
-    axes.set_xlim(100 / np.count_nonzero(~same), 100)
-    axes.grid(alpha=0.3)
     names = [result.row.method.replace("$", r"\$") for result in shown]
-    curves.legend(lines, names, loc="outside right upper", fontsize=8)
+    rates = [roc_curve(same, result.margins)[:2] for result in shown]
+    least = 100 / np.count_nonzero(~same)
+    roc = _curves([(100 * false, 100 * true) for false, true in rates], names)
+    roc.axes[0].set(xscale="log", xlim=(least, 100), ylim=(0, 100.5))
+    roc.axes[0].set_ylabel("true pairs accepted (%)")
+    det = _curves([(100 * false, 100 - 100 * true) for false, true in rates], names)
+    _to_deviates(det.axes[0], min(least, 5))
 
     columns, rows = min(len(shown), 3), (len(shown) + 2) // 3
     histograms = Figure((4.2 * columns, 2.8 * rows), layout="constrained")
@@ -46,15 +46,37 @@ def write_report(benchmark: PairBenchmark, results: Sequence[PairResult], folder
         axes.axvline(0, color="black", linewidth=1)
         axes.set(title=name, xlabel="score less its fold's threshold")
         axes.legend()
-    for name, figure in (("roc", curves), ("histograms", histograms)):
-        write_figure(figure, folder / f"{name}.png")
+    for name, figure in (("roc", roc), ("det", det), ("histograms", histograms)):
+        write_plot(figure, folder / name)
     write_scores(benchmark, results, folder / "scores.csv")
+
+
+def _curves(points: Sequence[tuple[np.ndarray, np.ndarray]], names: Sequence[str]) -> Figure:
+    figure = Figure((7.5, 5.2 + 0.12 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    lines = [axes.plot(*xy, **line_style(number))[0] for number, xy in enumerate(points)]
+    axes.set_xlabel("false pairs accepted (%)")
+    axes.grid(alpha=0.3)
+    figure.legend(lines, names, loc="outside lower center", ncols=2)
+    return figure
+
+
+def _to_deviates(axes: Axes, least: float) -> None:
+    """A DET plot's scales, on which normally distributed scores give straight lines."""
+    scale = (lambda x: ndtri(np.clip(x / 100, 1e-6, 1 - 1e-6)), lambda x: 100 * ndtr(x))
+    axes.set_xscale("function", functions=scale)
+    axes.set_yscale("function", functions=scale)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(_DET_TICKS, [f"{tick:g}" for tick in _DET_TICKS])
+    axes.set(xlim=(least, 80), ylim=(least, 80), ylabel="true pairs refused (%)")
 
 
 def _is_main(result: PairResult) -> bool:
     row = result.row
     compared = row.section.startswith(("Metrics", "Rival")) and "cosine threshold" in row.method
-    return row.section in ("", "Your own") or (compared and "l2ml" not in row.method)
+    return row.section in ("", "Your own") or (
+        compared and " l2ml " not in row.method and " pca " not in row.method
+    )
 
 
 def may_hold_scores(path: Path) -> bool:

@@ -37,7 +37,7 @@ _METRICS = {"l2ml": L2MetricLearning, "kissme": KISSME}
 
 @dataclass(frozen=True)
 class Recipe:
-    metric: str = "kissme"  # or "l2ml"; "pca" for none
+    metric: str = "kissme"  # or "l2ml"; "pca" for none; "wpca" for whitening
     distance: str = "cosine"
     decision: str = "threshold"
     components: int = 300
@@ -49,6 +49,8 @@ class Recipe:
     def margins(self, points: np.ndarray, training: Training, test: np.ndarray) -> np.ndarray:
         """The metric leaves one training fold out, and the decision is fitted to that fold."""
         points = points[:, : self.components].astype(np.float32)
+        if self.metric == "wpca":
+            points /= points[training.without_spare().photos].std(axis=0) + 1e-6
         if self.metric in _METRICS:
             pairs, same = training.without_spare().all_pairs()
             kept = (points.shape[1] + 1) // 2
@@ -103,13 +105,18 @@ def fold_components(benchmark: PairBenchmark, features: np.ndarray) -> np.ndarra
     return np.array(found, np.float16)
 
 
+def recipe_margins(
+    benchmark: PairBenchmark, label: str, components: np.ndarray, recipe: Recipe
+) -> np.ndarray:
+    by_fold = dict(zip(benchmark.protocol.tested, components, strict=True))
+    return benchmark.margins(label, lambda fold, *rest: recipe.margins(by_fold[fold], *rest))
+
+
 def recipe_result(
     benchmark: PairBenchmark, name: str, components: np.ndarray, recipe: Recipe, section: str
 ) -> PairResult:
-    by_fold = dict(zip(benchmark.protocol.tested, components, strict=True))
     label = f"{name} {recipe}"
-    margins = benchmark.margins(label, lambda fold, *rest: recipe.margins(by_fold[fold], *rest))
-    return benchmark.result(label, margins, section)
+    return benchmark.result(label, recipe_margins(benchmark, label, components, recipe), section)
 
 
 def thesis_results(benchmark: PairBenchmark) -> Iterator[PairResult]:
@@ -134,7 +141,9 @@ def thesis_results(benchmark: PairBenchmark) -> Iterator[PairResult]:
     for name in ("lzm-1", "lzm-2"):
         yield from _metric_table(name, row)
     for name in ("lbp", "gabor", "steerable"):
-        yield from (row(name, "Rival features", metric=metric) for metric in ("pca", "kissme"))
+        yield from (
+            row(name, "Rival features", metric=metric) for metric in ("pca", "wpca", "kissme")
+        )
     for section, variants in _SETTINGS.items():
         yield from (row(name, section) for name in variants)
     for size in (50, 100, 200, MOST_COMPONENTS):
@@ -144,11 +153,14 @@ def thesis_results(benchmark: PairBenchmark) -> Iterator[PairResult]:
 def _metric_table(name: str, row: Callable[..., PairResult]) -> list[PairResult]:
     results = [
         row(name, f"Metrics on {name}", metric=metric, distance=distance, decision=decision)
-        for metric in ("pca", *_METRICS)
+        for metric in ("pca", "wpca", *_METRICS)
         for distance in ("l1", "l2", "cosine")
         for decision in ("threshold", "knn")
     ]
     accuracies = [result.row.figures["accuracy"] for result in results]
-    gain = max(accuracies[6:]) - max(accuracies[:6])
-    note = f"Metric learning gains {gain:.1f} points, best against best; the thesis reports 6 to 8."
+    plain, whitened, learned = max(accuracies[:6]), max(accuracies[6:12]), max(accuracies[12:])
+    note = (
+        f"Best against best, metric learning gains {learned - plain:.1f} points over PCA, and "
+        f"{learned - whitened:.1f} over whitened PCA. The thesis reports 6 to 8."
+    )
     return [*results[:-1], replace(results[-1], row=replace(results[-1].row, note=note))]

@@ -80,7 +80,7 @@ class Portraits:
         return _mixed(a, b, nodes.astype(np.float32), gains.astype(np.float32)), shape
 
 
-def _waves(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def waves(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A smooth random field of unit variance, the same left and right of the middle."""
     offsets = (places - CENTRE)[..., None] / RADIUS
     across, down, phases = rng.normal(0, 1.6, 6), rng.normal(0, 2.2, 6), rng.uniform(0, 7, 6)
@@ -89,12 +89,12 @@ def _waves(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _regions(rng: np.random.Generator) -> np.ndarray:
     """The second face's share at each node. Mostly near 0 or 1, since an even mix is blurred."""
-    return (1 + np.tanh(2 * _waves(_NODES, rng))) / 2
+    return (1 + np.tanh(2 * waves(_NODES, rng))) / 2
 
 
 def _regions_at(shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The second shape's share at each point."""
-    return 0.5 + 0.6 * np.tanh(0.6 * _waves(shape, rng))
+    return 0.5 + 0.6 * np.tanh(0.6 * waves(shape, rng))
 
 
 def depth(places: np.ndarray) -> np.ndarray:
