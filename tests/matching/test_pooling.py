@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 import mien
-from mien.matching.pooling import Pool
+from mien.matching.pooling import TemplatePool
 
 
 def test_a_pool_is_nearer_the_person_than_its_frames_and_comes_to_rest(collins):
@@ -14,7 +14,7 @@ def test_a_pool_is_nearer_the_person_than_its_frames_and_comes_to_rest(collins):
         vector = person.vector + rng.normal(size=len(person.vector)) / len(person.vector) ** 0.5
         return replace(person, vector=(vector / np.linalg.norm(vector)).astype(np.float16))
 
-    pool = Pool(first := frame(), 0, engine.model.calibration)
+    pool = TemplatePool(first := frame(), 0, engine.model.calibration)
     for _ in range(100):
         pool.add(first, 0)
     assert pool.changes == 1

@@ -36,7 +36,7 @@ def embed(
     """Write a template for each face to a NumPy file."""
     from mien.images import Picture
     from mien.images.decoding import is_video
-    from mien.pipeline.template_file import Row, TemplateFile, is_template_file
+    from mien.pipeline.template_file import FaceRow, TemplateFile, is_template_file
     from mien.storage import check_writable, replacing
 
     if output.suffix.lower() != ".npz":
@@ -50,12 +50,12 @@ def embed(
     work = batch(jobs, scheduler)
     threads = work.decoders
 
-    def embedded(path: str) -> tuple[list[Row], str | None]:
+    def embedded(path: str) -> tuple[list[FaceRow], str | None]:
         if is_video(path):
             video = inputs.watched(engine, path, cropped, threads)
-            return [Row(one.box, one.template, one.span) for one in video.tracks], video.error
+            return [FaceRow(one.box, one.template, one.span) for one in video.tracks], video.error
         faces = engine.model.find(Picture(path), cropped=cropped)
-        return [Row(face.box, engine.model.template(face)) for face in faces], None
+        return [FaceRow(face.box, engine.model.template(face)) for face in faces], None
 
     for path, result in zip(found, work.attempt(embedded, found, "Embedding"), strict=True):
         if isinstance(result, MienError):

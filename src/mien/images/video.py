@@ -29,7 +29,7 @@ _FLUID = 23  # frames a second, from which some can be spared
 _DATES = "com.apple.quicktime.creationdate", "creation_time"
 
 
-class Frame(NamedTuple):
+class TimedFrame(NamedTuple):
     """A picture that is shown from `time` on, in seconds from the video's start."""
 
     picture: Picture
@@ -72,7 +72,7 @@ class Video:
                 return (moment if local else moment.astimezone()).isoformat()
         return None
 
-    def frames(self, spacing: float = 0) -> Iterator[Frame]:
+    def frames(self, spacing: float = 0) -> Iterator[TimedFrame]:
         """Those that are at least `spacing` seconds apart. A damaged file gives what it has, and
         then raises."""
         if spacing and self._rate >= _FLUID:
@@ -81,7 +81,7 @@ class Video:
         for frame, time in self._timed():
             if time - given >= spacing:
                 given = time
-                yield Frame(self._picture(frame), time)
+                yield TimedFrame(self._picture(frame), time)
         if given == -math.inf:
             raise PictureError(DAMAGED)
         if self._is_damaged or self._ends_early():

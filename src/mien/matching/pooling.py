@@ -17,7 +17,7 @@ _REPEAT = 0.9  # the cosine from which a sight shows nothing new
 _BETTER = 1.15  # times the worth of the sight that it replaces, so that the pool comes to rest
 
 
-class Pool:
+class TemplatePool:
     """Times are in seconds. `changes` counts the templates that it has stood for."""
 
     def __init__(self, first: Template, time: float, calibration: Calibration) -> None:

@@ -24,7 +24,7 @@ def is_template_file(path: Path) -> bool:
         return False
 
 
-class Row(NamedTuple):
+class FaceRow(NamedTuple):
     box: Box
     template: Template
     span: Span | None = None
@@ -41,7 +41,7 @@ class TemplateFile:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def add(self, path: str, faces: Iterable[Row]) -> None:
+    def add(self, path: str, faces: Iterable[FaceRow]) -> None:
         self._rows += [(path, *face) for face in faces]
 
     def write(self, file: BinaryIO) -> None:

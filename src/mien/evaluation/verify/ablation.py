@@ -1,4 +1,4 @@
-"""From the thesis's method to ours, one change at a time. The last step is the row `mien`."""
+"""From the thesis's method to ours, one change at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,7 +14,7 @@ from mien.recognition.matcher import PairMatcher
 from mien.recognition.patches import PatchDescriptor
 
 _SECTION = "From the thesis to mien"
-_NOTE = "Each row adds to the one before, from lzm-1 with KISSME; blended pairs then give mien."
+_NOTE = "Each row adds to the one before, from lzm-1 with KISSME. With the cohort, it is mien."
 
 
 class _WithoutCohort(PairMatcher):
@@ -40,8 +40,9 @@ def ablation_results(benchmark: PairBenchmark) -> Iterator[PairResult]:
         "Zernike patches at the landmarks": partial(by_thesis, side_by_side),
         "the two halves blended": partial(by_thesis, zernike.describe),
         "gradient patches too": partial(by_thesis, both.describe),
-        "our metric, patch by patch": partial(retrained_margins, benchmark, _WithoutCohort, False),
-        "the cohort": partial(retrained_margins, benchmark, blended=False),
+        "our metric, patch by patch": partial(retrained_margins, benchmark, _WithoutCohort),
+        "the cohort": lambda: benchmark.cache.get("mien", partial(retrained_margins, benchmark)),
+        "blended pairs": partial(retrained_margins, benchmark, blended=True),
     }
     for name, step in steps.items():
         yield benchmark.result(name, benchmark.cache.get(name, step), _SECTION, _NOTE)

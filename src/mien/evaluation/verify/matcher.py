@@ -48,7 +48,7 @@ def matcher_margins(
 
 
 def retrained_margins(
-    benchmark: PairBenchmark, kind: type[PairMatcher] = PairMatcher, blended: bool = True
+    benchmark: PairBenchmark, kind: type[PairMatcher] = PairMatcher, blended: bool = False
 ) -> np.ndarray:
     """Of the patches and a `PairMatcher` that sees nothing but each fold's training part."""
     descriptor = PatchDescriptor.of(benchmark.mean)

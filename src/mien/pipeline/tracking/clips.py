@@ -13,9 +13,9 @@ from mien.images.boxes import Box
 from mien.images.crops import crop_face
 from mien.images.decoding import File
 from mien.images.fingerprint import thumb_of
-from mien.images.video import Frame, open_video
+from mien.images.video import TimedFrame, open_video
 from mien.matching.calibration import Calibration
-from mien.matching.pooling import Pool
+from mien.matching.pooling import TemplatePool
 from mien.matching.verdict import judge
 from mien.pipeline.face import Track
 from mien.pipeline.model import Model
@@ -71,7 +71,7 @@ def watch(
         return Watched(tracks, log.size or (0, 0), digest, video.taken, error, cut_out, steps)
 
 
-def _read_ahead(frames: Iterator[Frame], reader: ThreadPoolExecutor) -> Iterator[Frame]:
+def _read_ahead(frames: Iterator[TimedFrame], reader: ThreadPoolExecutor) -> Iterator[TimedFrame]:
     """The next frames are decoded while one is searched."""
     coming = deque(reader.submit(next, frames, None) for _ in range(_AHEAD))
     while frame := coming.popleft().result():
@@ -94,7 +94,7 @@ def _joined(entries: list[tuple[Any, ...]], calibration: Calibration) -> list[tu
                 if other != n
             )
             if is_next and judge(old.template, new.template, calibration, _SURELY):
-                pool = Pool(old.template, 0, calibration)
+                pool = TemplatePool(old.template, 0, calibration)
                 pool.add(new.template, 0)
                 best, crop, _ = max(done[n], entry, key=lambda one: one[0].quality)
                 whole = replace(best, template=pool.template, start=old.start, end=new.end)
@@ -119,7 +119,7 @@ class _Log:
         self._ends: dict[Trail, tuple[float, float]] = {}  # its last frame's time, and the next's
         self._steps = defaultdict[Trail, list[tuple[float, ...]]](list)
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: TimedFrame) -> None:
         picture, time = frame
         if self.size not in (None, picture.size):
             self.close(time)

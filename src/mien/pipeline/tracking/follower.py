@@ -17,7 +17,7 @@ from mien.landmarks.fitter import PlacedFace
 from mien.pipeline.face import Face
 from mien.pipeline.model import Model
 from mien.pipeline.tracking.lookout import Lookout
-from mien.pipeline.tracking.trail import Claim, State, Trail
+from mien.pipeline.tracking.trail import Claim, Continuity, Trail
 
 _BLIND, _AWAITED = 1.0, 2.0  # seconds for which an unseen face is followed; and a lost one awaited
 _BEHIND, _OVERLAPPING, _IN_PLACE = 1.3, 0.9, 0.6  # face sizes: from a head, a face, and its place
@@ -33,7 +33,7 @@ class Follower:
 
     @property
     def shown(self) -> list[Trail]:
-        return [trail for trail in self.trails if trail.state is not State.LOST]
+        return [trail for trail in self.trails if trail.state is not Continuity.LOST]
 
     def update(self, picture: Picture, time: float) -> list[Trail]:
         """Returns the trails that have ended."""
@@ -55,7 +55,7 @@ class Follower:
             faces = [self._in_context(face, free, picture, time) for face in faces]
         self._assign(faces, free, picture, time)
         for trail in due:
-            if trail.seen != time and trail.state is not State.LOST:
+            if trail.seen != time and trail.state is not Continuity.LOST:
                 self._go_blind(trail, picture, time)
         return self._ended(time)
 
@@ -65,10 +65,10 @@ class Follower:
             if (distance := a.distance(b.centre, b.size)) < _OVERLAPPING:
                 crowded |= {a, b}
             if distance < SAME_FACE:  # at most one of them is there
-                a.state = b.state = State.BROKEN
+                a.state = b.state = Continuity.BROKEN
         if self._lookout.is_cut:
             for trail in shown:
-                trail.state = State.BROKEN
+                trail.state = Continuity.BROKEN
         is_alert = self._lookout.is_surprising
         return [trail for trail in shown if is_alert or trail.is_due(time, trail in crowded)]
 
@@ -87,7 +87,7 @@ class Follower:
     ) -> list[PlacedFace]:
         known = [face.box for face in found]
         known += [trail.box(picture) for trail in self.shown if trail not in due]
-        has_jumped = any(t.state is State.BROKEN and not _is_among(t, found) for t in due)
+        has_jumped = any(t.state is Continuity.BROKEN and not _is_among(t, found) for t in due)
         boxes = self._lookout.quick_search(picture, time, known, has_jumped)
         return list(self._found_again(picture, boxes, found))
 
@@ -100,7 +100,7 @@ class Follower:
                 break
             if trail.blurs(face, picture, time):
                 return replace(face, problem="too blurred")
-            if trail.state is State.SMOOTH and trail.was_blurred(face, picture):
+            if trail.state is Continuity.SMOOTH and trail.was_blurred(face, picture):
                 trail.pool = trail.best = None
         return face
 
@@ -146,10 +146,10 @@ class Follower:
     def _go_blind(self, trail: Trail, picture: Picture, time: float) -> None:
         others = [one for one in self.shown if one is not trail and one.is_in_sight]
         is_hidden = _is_taken(trail.box(picture), others, _BEHIND)
-        if trail.state is State.SMOOTH and time - trail.seen < _BLIND and not is_hidden:
+        if trail.state is Continuity.SMOOTH and time - trail.seen < _BLIND and not is_hidden:
             trail.miss(picture, time)
         else:
-            trail.state = State.LOST
+            trail.state = Continuity.LOST
 
     def _ended(self, time: float) -> list[Trail]:
         awaited, replaced = set[Trail | None](), set[Trail | None]()
@@ -161,7 +161,7 @@ class Follower:
         ended = [
             trail
             for trail in self.trails
-            if trail.state is State.LOST
+            if trail.state is Continuity.LOST
             and (
                 self._lookout.is_cut
                 or trail in replaced

@@ -8,7 +8,7 @@ from mien.images import Picture
 from mien.images.boxes import Box, box_frame, clipped, square
 from mien.images.motion import crispness, followed, likeness, likeness_despite_blur, patch_at
 from mien.matching.calibration import Calibration
-from mien.matching.pooling import Pool
+from mien.matching.pooling import TemplatePool
 from mien.matching.template import Template
 from mien.pipeline.face import Face
 
@@ -24,7 +24,7 @@ _PROOF, _PLAUSIBLE, _POSSIBLE = 1e-4, 1e-2, 0.05
 _MOMENT = 0.75  # seconds from the last look that agreed
 
 
-class State(Enum):
+class Continuity(Enum):
     SMOOTH = auto()  # each frame since the last look has led on to the next
     BROKEN = auto()  # it may be another face by now
     LOST = auto()  # it is not shown, but may come back
@@ -61,8 +61,8 @@ class Trail:
     ) -> None:
         self.number, self._calibration = number, calibration
         self.start = self.end = self.seen = self._looked = self._moved = self._agreed = time
-        self.sights, self.state, self.is_doubted = 0, State.SMOOTH, False
-        self.pool: Pool | None = None
+        self.sights, self.state, self.is_doubted = 0, Continuity.SMOOTH, False
+        self.pool: TemplatePool | None = None
         self.best: tuple[Face, Picture, float] | None = None
         self.stands_for: Trail | None = None
         self._velocity, self._freshness = 0j, 1.0
@@ -73,7 +73,7 @@ class Trail:
     def id(self) -> int:
         """Until it can be judged, that of the trail that it stands for."""
         lost = None if self.pool else self.stands_for
-        return lost.number if lost and lost.state is State.LOST else self.number
+        return lost.number if lost and lost.state is Continuity.LOST else self.number
 
     @property
     def is_in_sight(self) -> bool:
@@ -98,14 +98,14 @@ class Trail:
         self.centre = followed(self._patch, picture, before + self._velocity * step, self.size)
         patch = patch_at(picture, self.centre, self.size)
         if likeness(self._patch, patch) < _SMOOTH > likeness_despite_blur(self._patch, patch):
-            self.state = State.BROKEN
-        is_smooth = self.state is State.SMOOTH
+            self.state = Continuity.BROKEN
+        is_smooth = self.state is Continuity.SMOOTH
         self._velocity = (self.centre - before) / step if is_smooth and step else 0j
         self._patch, self._moved, self._freshness = patch, time, likeness(self._reference, patch)
 
     def is_due(self, time: float, is_crowded: bool) -> bool:
         """Whether it needs a look. A face that overlaps another may become that one at once."""
-        if self.state is State.BROKEN or self._freshness < (_WORN if is_crowded else _UNKNOWN):
+        if self.state is Continuity.BROKEN or self._freshness < (_WORN if is_crowded else _UNKNOWN):
             return True
         is_settled = self._freshness >= _WORN and self._agreed == self._looked
         return time - self._looked >= (_LATEST if is_settled else _SOON)
@@ -134,7 +134,7 @@ class Trail:
         """Whether a face in its place goes on with it, without proof."""
         is_brief = claim is Claim.POSSIBLE and time - self._agreed < _MOMENT
         is_allowed = face.problem or claim >= Claim.PLAUSIBLE or is_brief
-        return self.state is State.SMOOTH and bool(is_allowed)
+        return self.state is Continuity.SMOOTH and bool(is_allowed)
 
     def take(self, face: Face, picture: Picture, time: float, claim: Claim) -> None:
         """A look has found it. A face joins the pool only if it is proven to belong there."""
@@ -143,12 +143,12 @@ class Trail:
         elif self.pool:
             first = self.pool.margins(face.template)[1]
             self.is_doubted = first < self._calibration.threshold(_POSSIBLE)
-        self.face, self.seen, self.state = face, time, State.SMOOTH
+        self.face, self.seen, self.state = face, time, Continuity.SMOOTH
         self.centre, self.size = box_frame(face.box)
         self.size, self.sights = max(self.size, 1), self.sights + 1
         self.miss(picture, time)
         if not face.problem and not self.pool:
-            self.pool = Pool(face.template, time, self._calibration)
+            self.pool = TemplatePool(face.template, time, self._calibration)
         elif self.pool and claim is not Claim.PROVEN:
             return
         elif self.pool and not face.problem:
@@ -161,10 +161,10 @@ class Trail:
     def give_way(self, face: Face, time: float) -> None:
         """Another face has its place. If nothing broke, it has turned into that one since it was
         last clear."""
-        if self.pool and self.state is State.SMOOTH and not face.problem:
+        if self.pool and self.state is Continuity.SMOOTH and not face.problem:
             self.end = min(self.end, self._cleared)
             self.pool.forget_recent(time)
-        self.state = State.LOST
+        self.state = Continuity.LOST
 
     def miss(self, picture: Picture, time: float) -> None:
         """A look has found nothing, as in a blur; the pixels are followed on."""
