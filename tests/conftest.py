@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -203,3 +204,12 @@ def party(tmp_path_factory, stage, film):
     frames += [stage(("h", 80 - n), ("c", 300 + n)) for n in range(20)]
     date = {"com.apple.quicktime.creationdate": "2019-07-14T16:05:00+0200"}
     return film(tmp_path_factory.mktemp("video") / "party.mp4", frames, sound=True, metadata=date)
+
+
+@pytest.fixture(scope="session")
+def six_people(tmp_path_factory, people):
+    """The fewest that pair matching can be measured on: each fold fits the matcher twice."""
+    folder = tmp_path_factory.mktemp("six")
+    for person in range(6):
+        shutil.copytree(people / f"person {person}", folder / f"person {person}")
+    return folder

@@ -90,10 +90,10 @@ def test_the_albums_example(desk, monkeypatch):
 
 
 @pytest.mark.parametrize(("bench", "name"), [("verify", "matcher"), ("identify", "classifier")])
-def test_the_researchers_example(cli, people, monkeypatch, bench, name):
+def test_the_researchers_example(cli, six_people, monkeypatch, bench, name):
     monkeypatch.chdir(EXAMPLES)
     monkeypatch.setattr(sys, "path", sys.path[:])
-    run = cli("bench", bench, people, "--method", f"compare_a_method:{name}", "--json")
+    run = cli("bench", bench, six_people, "--method", f"compare_a_method:{name}", "--json")
     assert any(name in row["method"] and row["accuracy"] > 50 for row in run.records)
 
 

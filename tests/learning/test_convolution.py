@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mien.learning.convolution import ConvNet, Convolution
 from mien.learning.convolution_training import ConvLearner
 
-LAYERS = st.tuples(st.sampled_from([4, 8, 12]), st.integers(1, 4), st.integers(1, 4))
+LAYERS = st.tuples(st.sampled_from([1, 5, 16, 24]), st.integers(1, 4), st.integers(1, 4))
 
 
 @given(st.lists(LAYERS, max_size=2), st.integers(1, 3), st.integers(42, 70), st.integers(42, 70))

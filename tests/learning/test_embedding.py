@@ -65,3 +65,13 @@ def test_boosted_trees_learn_a_ring():
     starts = np.arange(5000, 6000, dtype=np.uint32) * 10
     kept, scores = trees.survivors(X.ravel(), starts, np.arange(10, dtype=np.uint32))
     assert np.mean(np.isin(starts, kept[scores > 0]) == ring[5000:]) > 0.92
+
+
+@pytest.mark.parametrize("rows", [1, 3, 6, 9])
+@pytest.mark.parametrize("length", [1, 31, 32, 33, 64, 72])
+def test_integer_products_are_exact_whatever_is_left_over_of_rows_and_runs(rows, length):
+    rng = np.random.default_rng(0)
+    values, vectors = rng.integers(-127, 128, (2, rows, length)), rng.integers(-9, 9, (2, length))
+    vectors[:, 0] = 32767
+    found = Quantised(values.astype(np.int8), np.ones((2, rows), "f")).apply(vectors.astype("f"))
+    np.testing.assert_array_equal(found, np.einsum("srl,sl->sr", values, vectors))

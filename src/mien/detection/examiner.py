@@ -41,7 +41,8 @@ class Examiner:
                 after: _distance(before, after) for before, after in pairs if after.score >= least
             }
             done += [spot for spot, step in steps.items() if step < _SETTLED]
-            moving = [spot for spot in distinct(steps) if steps[spot] >= _SETTLED]
+            if not (moving := [spot for spot in distinct(steps) if steps[spot] >= _SETTLED]):
+                break
         return done + moving
 
     def doubted(self, picture: Picture, spots: Sequence[Spot]) -> list[Spot]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mien.detection.spots import Spot, decoded, distinct
 from mien.images import Picture
+from mien.jit import kernel
 from mien.learning.convolution import ConvNet
 
 LAYERS = ((16, 6, 4), (24, 3, 2), (24, 3, 1), (32, 3, 1), (48, 1, 1))  # outputs, side and stride
@@ -20,7 +21,16 @@ _TONES = (1.5 * np.log((np.arange(256) + 10) / 100)).astype(np.float32)
 
 def toned(pixels: np.ndarray) -> np.ndarray:
     """What the network takes, from uint8."""
-    return _TONES.take(pixels)
+    return _looked_up(_TONES, pixels.ravel()).reshape(pixels.shape)
+
+
+@kernel
+def _looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`take` would first copy the indices into eight bytes each."""
+    out = np.empty(len(indices), np.float32)
+    for i in range(len(indices)):
+        out[i] = table[indices[i]]
+    return out
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class Scanner:
             shape = (CELL * cells + 2 * MARGIN for cells in (min(height, rows - top), columns))
             outputs = self.network.apply(toned(picture.resized(step, corner, *shape))[None])[:, 0]
             y, x = np.nonzero(outputs[0] >= least)
+            if not len(y):
+                continue
             centres = corner + step * (CELL * (x + 1j * y) + (MARGIN + (CELL - 1) / 2) * (1 + 1j))
             found += decoded(outputs[:, y, x], centres, USUAL * step)
         return distinct(found)

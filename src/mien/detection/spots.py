@@ -1,5 +1,7 @@
 """Places that may hold a face, and how the detector's two networks speak of them."""
 
+import cmath
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -46,10 +48,16 @@ class Spot(NamedTuple):
 
 def decoded(outputs: np.ndarray, centres: np.ndarray, axes: np.ndarray | complex) -> list[Spot]:
     """The spots that `outputs` `(OUTPUTS, n)` give, relative to the places that were looked at."""
-    scores, x, y, log_size, cosine, sine = outputs[:6].astype(np.float64)
-    centres = centres + axes * (x + 1j * y)
-    axes = axes * np.exp(log_size.clip(-1, 1) + 1j * np.arctan2(sine, cosine))
-    return list(map(Spot, centres.tolist(), axes.tolist(), scores.tolist(), strict=True))
+    spots, looked = (
+        [],
+        zip(centres.tolist(), np.broadcast_to(axes, len(centres)).tolist(), strict=True),
+    )
+    for (score, x, y, log_size, cosine, sine), (centre, axis) in zip(
+        outputs[:6].T.tolist(), looked, strict=True
+    ):
+        change = cmath.exp(complex(min(max(log_size, -1), 1), math.atan2(sine, cosine)))
+        spots.append(Spot(centre + axis * complex(x, y), axis * change, score))
+    return spots
 
 
 @dataclass
@@ -88,7 +96,8 @@ class Places:
 
 def distinct(spots: Iterable[Spot]) -> list[Spot]:
     """The best first, without those that repeat a better one."""
-    return list(filter(Places().claim, sorted(spots, key=lambda spot: -spot.score)))
+    ranked = sorted(spots, key=lambda spot: -spot.score)
+    return list(filter(Places().claim, ranked)) if len(ranked) > 1 else ranked
 
 
 def _cell(point: complex, octave: int) -> tuple[int, int]:

@@ -22,6 +22,7 @@ _LENIENT = 0.45  # or if doubtful ones are wanted too
 _HINTED = 0.3  # and in a box that is said to hold one
 _COARSEST, _FINER = 288, 3  # YuNet knows faces of about 10 to 300 pixels
 _LARGEST = 2600  # pixels a side that it is shown at the most
+_SMALL = 32  # pixels of a face that gets better points at a finer size
 _AROUND_BOX = 160  # pixels, of which the box takes half
 _OVERLAP = (
     128  # pixels between the tiles for a network of fixed size; larger faces were seen before
@@ -88,10 +89,19 @@ class YuNet:
         while True:
             # A face that is just large enough here gets better points at the next size.
             seen = self._everywhere(picture, step)
-            found = _distinct(found + [s for s in seen if step == finest or s.size > 32 * step])
+            found = _distinct(found + [s for s in seen if step == finest or s.size > _SMALL * step])
             if step == finest or (main_only and any(s.size > longer / 6 for s in found)):
                 break
-            step = max(step / _FINER, working if step > working else finest)
+            # Below the working size, the second opinion finds small faces at a tenth of the cost.
+            if (
+                step == working
+                and self._spotter
+                and seen
+                and min(s.size for s in seen) > _SMALL * step
+            ):
+                break
+            goal = working if step > working else finest
+            step = goal if step <= 2 * _FINER * goal else step / _FINER
         # A face that fills its picture gets better points, or shows at all, with a margin.
         if not found:
             tight = self._around(picture, *box_frame((0, 0, *picture.size)), _AROUND_BOX)
@@ -126,10 +136,18 @@ class YuNet:
                 kept.append(guess)
             elif spot:  # reported, but not judged
                 kept.append(guess._replace(score=_LENIENT))
-        # YuNet misses many faces that lie on their side, and misplaces others.
-        tilted = []
+        # YuNet misses many faces that lie on their side, and misplaces others. And it may not have
+        # searched a big photo for small ones.
+        tilted, known = [], Places()
+        for guess in kept:
+            known.add(Spot(guess.centre, guess.size))
         for spot in () if main_only and is_plain else spotter.spots(picture, main_only):
-            seen = None if spot.is_upright else self._aimed(picture, spot)
+            is_small = picture.working_level and spot.size < _SMALL * 2**picture.working_level
+            seen = (
+                self._aimed(picture, spot)
+                if not spot.is_upright or (is_small and spot not in known)
+                else None
+            )
             tilted += [seen] if seen and seen.score >= self._sure else []
         return _distinct(tilted + kept)
 

@@ -103,7 +103,7 @@ def _buffers(pixels: int, filters: _Filters) -> tuple[np.ndarray, np.ndarray, np
     planes = work + (_COLUMNS + degrees + degrees**2) * pitch
     end = planes + len(filters.starts) * _RUN
     memory = np.empty(end + _LANES, filters.weights.dtype)
-    memory = memory[-memory.ctypes.data // memory.itemsize % _LANES :]
+    memory = memory[-memory.__array_interface__["data"][0] // memory.itemsize % _LANES :]
     memory[pixels:work] = 0  # the last run reads on past the picture
     return memory[:work], memory[work:planes], memory[planes:end]
 

@@ -7,15 +7,14 @@ from typing import Self
 import numpy as np
 
 from mien.jit import kernel
+from mien.lanes import LANES, add_product, load, store
 
-_TILE = 256  # places that are summed at once: their inputs and sums stay in the first cache
-_LANES = 16  # runs are rounded up to whole vectors of this length
+_TILE = 6  # places that are summed at once: on AVX2, their sums fill twelve of sixteen registers
 
 
 @dataclass(frozen=True)
 class Convolution:
-    """A correlation without padding. `weights` is `(outputs, inputs, side, side)`. The outputs, and
-    the weights of each, must be a multiple of four."""
+    """A correlation without padding. `weights` is `(outputs, inputs, side, side)`."""
 
     weights: np.ndarray
     biases: np.ndarray
@@ -23,18 +22,24 @@ class Convolution:
 
     @cached_property
     def _blocks(self) -> np.ndarray:
-        """In blocks of four outputs by four inputs, in the order in which they are used."""
-        blocks = self.weights.reshape(len(self.weights) // 4, 4, -1, 4).swapaxes(1, 2)
-        return np.ascontiguousarray(blocks, np.float32).reshape(*blocks.shape[:2], 16)
+        """`(blocks, 1 + side² · inputs, LANES)`: for some outputs the biases, then the weights in
+        the order in which a window's values lie."""
+        count = len(self.weights)
+        rows = np.column_stack([self.biases, self.weights.transpose(0, 2, 3, 1).reshape(count, -1)])
+        blocks = np.pad(rows, ((0, -count % LANES), (0, 0))).reshape(-1, LANES, rows.shape[1])
+        return np.ascontiguousarray(blocks.swapaxes(1, 2), np.float32)
 
-    def apply(self, maps: np.ndarray, rows: int, columns: int, least: float) -> np.ndarray:
-        """Of `maps` `(channels, n, ·, ·)`, the top left `rows` × `columns` count. The result has
-        spare rows and columns likewise, and no value below `least`."""
-        (_, inputs, side, _), stride = self.weights.shape, self.stride
-        shape = maps.shape[1], -(-rows // stride), -(-columns // stride)
-        phases = _phases(maps, rows, columns, stride)
-        offsets = _offsets(inputs, side, stride, *shape)
-        return _weighted_sums(phases, offsets, self._blocks, self.biases, np.float32(least), shape)
+    def apply(self, maps: np.ndarray, least: float) -> np.ndarray:
+        """From float32 `(n, height, width, inputs)` to `(n, rows, columns, outputs)`, with no value
+        below `least`."""
+        (outputs, _, side, _), (count, height, width, _) = self.weights.shape, maps.shape
+        rows, columns = (height - side) // self.stride + 1, (width - side) // self.stride + 1
+        size = count * rows * columns * outputs
+        out = np.empty(size + _TILE * outputs + LANES, np.float32)
+        starts = _starts(maps.shape, rows, columns, self.stride)
+        shape = side, side * maps.shape[3], width * maps.shape[3], outputs
+        _weighted_sums(maps.ravel(), starts, self._blocks, shape, least, out)
+        return out[:size].reshape(count, rows, columns, outputs)
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,10 @@ class ConvNet:
 
     def apply(self, pictures: np.ndarray) -> np.ndarray:
         """From float32 `(n, height, width)` to `(outputs, n, rows, columns)`."""
-        maps, (rows, columns) = pictures[None], pictures.shape[1:]
+        maps = pictures[..., None]
         for layer in self.layers:
-            maps = layer.apply(maps, rows, columns, -1e30 if layer is self.layers[-1] else 0)
-            side = layer.weights.shape[-1]
-            rows, columns = ((length - side) // layer.stride + 1 for length in (rows, columns))
-        return maps[:, :, :rows, :columns]
+            maps = layer.apply(maps, -1e30 if layer is self.layers[-1] else 0.0)
+        return maps.transpose(3, 0, 1, 2)
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:
         arrays = {f"{name}/strides": np.array([layer.stride for layer in self.layers], np.int32)}
@@ -68,71 +71,49 @@ class ConvNet:
         return cls(tuple(layers))
 
 
-@lru_cache(maxsize=512)
-def _offsets(inputs: int, side: int, stride: int, n: int, rows: int, columns: int) -> np.ndarray:
-    """For each weight, where its input lies among the `_phases`, from the output's own place."""
-    channel, y, x = np.indices((inputs, side, side)).reshape(3, -1)
-    plane = (channel * stride + y % stride) * stride + x % stride
-    return (plane * n * rows * columns + y // stride * columns + x // stride).astype(np.uint64)
-
-
-@kernel
-def _phases(maps: np.ndarray, rows: int, columns: int, stride: int) -> np.ndarray:
-    """Each channel as stride² planes of every stride-th value, in one flat array. A weight then
-    meets a run of neighbouring values, whatever the stride. Runs may reach into a spare end."""
-    channels, count = maps.shape[:2]
-    height, width = -(-rows // stride), -(-columns // stride)
-    plane, u = count * height * width, np.uint64
-    out = np.zeros((channels * stride * stride + 1) * plane + _LANES, np.float32)
-    for channel in range(channels):
-        for index in range(count):
-            for y in range(rows):
-                row, first = maps[channel, index, y], (channel * stride + y % stride) * stride
-                for phase in range(stride):
-                    start = u((first + phase) * plane + (index * height + y // stride) * width)
-                    if stride == 1:
-                        for x in range(u(columns)):
-                            out[start + x] = row[x]
-                    else:
-                        for x in range(u((columns - phase + stride - 1) // stride)):
-                            out[start + x] = row[x * u(stride) + u(phase)]
-    return out
+@lru_cache(maxsize=128)
+def _starts(shape: tuple[int, ...], rows: int, columns: int, stride: int) -> np.ndarray:
+    """Where each window begins in the flat maps; filled up to whole tiles."""
+    index, y, x = np.indices((shape[0], rows, columns), np.uint32, sparse=True)
+    starts = (((index * shape[1] + y * stride) * shape[2] + x * stride) * shape[3]).ravel()
+    return np.pad(starts, (0, -len(starts) % _TILE))
 
 
 @kernel
 def _weighted_sums(
     values: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-    least: np.float32,
-    shape: tuple[int, int, int],
-) -> np.ndarray:
-    """out[c, i] = biases[c] + Σₖ weight(c, k) · values[offsets[k] + i], for four k and four c at
-    a time, so that a loaded value serves several products. Not BLAS, which would need each
-    window copied out, and whose own threads would fight a batch's."""
-    u, places = np.uint64, shape[0] * shape[1] * shape[2]
-    out, sums = np.empty((len(biases), places), np.float32), np.empty(4 * _TILE, np.float32)
-    for start in range(0, places, _TILE):
-        count = min(_TILE, places - start)
-        run = u(-(-count // _LANES) * _LANES)
-        for c in range(0, len(biases), 4):
-            sums[:] = 0
-            for k in range(0, len(offsets), 4):
-                p, q = offsets[u(k)] + u(start), offsets[u(k + 1)] + u(start)
-                r, s = offsets[u(k + 2)] + u(start), offsets[u(k + 3)] + u(start)
-                w = weights[u(c // 4), u(k // 4)]
-                a0, a1, a2, a3, b0, b1, b2, b3 = w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
-                c0, c1, c2, c3 = w[8], w[9], w[10], w[11]
-                d0, d1, d2, d3 = w[12], w[13], w[14], w[15]
-                for i in range(run):
-                    x0, x1, x2, x3 = values[p + i], values[q + i], values[r + i], values[s + i]
-                    sums[i] += a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
-                    sums[i + u(_TILE)] += b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
-                    sums[i + u(2 * _TILE)] += c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3
-                    sums[i + u(3 * _TILE)] += d0 * x0 + d1 * x1 + d2 * x2 + d3 * x3
-            for e in range(4):
-                row, done, bias = out[c + e, start:], sums[e * _TILE :], biases[c + e]
-                for i in range(u(count)):
-                    row[i] = max(done[i] + bias, least)
-    return out.reshape(len(biases), *shape)
+    starts: np.ndarray,
+    blocks: np.ndarray,
+    shape: tuple[int, int, int, int],
+    least: float,
+    out: np.ndarray,
+) -> None:
+    """A window is `side` runs of values, `pitch` apart. Not BLAS, which would need each window
+    copied out, and whose own threads would fight a batch's.
+
+    A place's last block may spill into the next place, so it is written first.
+    """
+    (side, run, pitch, outputs), u = shape, np.uint64
+    for place in range(0, len(starts), _TILE):
+        p, q, r = u(starts[place]), u(starts[place + 1]), u(starts[place + 2])
+        s, t, v = u(starts[place + 3]), u(starts[place + 4]), u(starts[place + 5])
+        for block in range(len(blocks) - 1, -1, -1):
+            at = block * blocks.shape[1] * LANES
+            a = b = c = d = e = f = load(blocks, at)
+            for y in range(side):
+                for x in range(y * pitch, y * pitch + run):
+                    at += LANES
+                    weights, i = load(blocks, at), u(x)
+                    a = add_product(a, weights, values[p + i])
+                    b = add_product(b, weights, values[q + i])
+                    c = add_product(c, weights, values[r + i])
+                    d = add_product(d, weights, values[s + i])
+                    e = add_product(e, weights, values[t + i])
+                    f = add_product(f, weights, values[v + i])
+            at = place * outputs + block * LANES
+            store(out, at, a, least)
+            store(out, at + outputs, b, least)
+            store(out, at + 2 * outputs, c, least)
+            store(out, at + 3 * outputs, d, least)
+            store(out, at + 4 * outputs, e, least)
+            store(out, at + 5 * outputs, f, least)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -75,6 +76,10 @@ class PatchDescriptor:
         """Each part's number of patches, and of values for a patch."""
         return [(len(part.anchors), KINDS[part.kind].length) for part in self.parts]
 
+    @cached_property
+    def _anchors(self) -> np.ndarray:
+        return np.concatenate([part.anchors for part in self.parts])
+
     def conditions(self, face: PlacedFace) -> Conditions:
         fit = face.fit
         inner = AlignedFace.of(face.picture, fit.shape, self.mean).crop(48, 1.7)
@@ -88,9 +93,14 @@ class PatchDescriptor:
 
     def half(self, face: AlignedFace) -> np.ndarray:
         """The patches of the left half and the midline."""
-        described = []
+        # Not BLAS, which has threads.
+        x, y = (
+            np.einsum("ij,j", self._anchors, part.copy())
+            for part in (face.shape.real, face.shape.imag)
+        )
+        places, described = x + 1j * y, []
         for kind, radius, anchors in self.parts:
-            centres = np.einsum("ij,j", anchors, face.shape)  # not BLAS, which has threads
+            centres, places = places[: len(anchors)], places[len(anchors) :]
             strip = face.patches(centres, radius, KINDS[kind].side)
             described.append(KINDS[kind].describe(strip).ravel())
         return np.concatenate(described)

@@ -6,6 +6,9 @@ from typing import Self
 import numpy as np
 
 from mien.jit import kernel
+from mien.lanes import LANES, add_products, no_sums, total
+
+_RUN = 2 * LANES
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,12 @@ class Quantised:
         rows, length = self.values.shape[-2:]
         if vectors.shape[-1] != length:
             raise ValueError(f"expected {length} values, not {vectors.shape[-1]}")
+        if length < _RUN and vectors.ndim < self.values.ndim:
+            return self.apply(vectors[None])[0]
         if vectors.ndim == self.values.ndim:
             return (vectors.swapaxes(0, -2) @ self.matrix.swapaxes(-1, -2)).swapaxes(0, -2)
         stack = np.ascontiguousarray(vectors, np.float32).reshape(-1, length)
-        products = _products(self.values.reshape(len(stack), rows, length), stack)
+        products = _products(self.values.ravel().reshape(len(stack), rows, length), stack)
         return products.reshape(self.scale.shape) * self.scale
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:
@@ -47,19 +52,41 @@ class Quantised:
 @kernel
 def _products(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """In integers, which multiply and add in one instruction. A vector gets as many of its 16
-    bits as cannot overflow a 32-bit sum."""
+    bits as cannot overflow a 32-bit sum.
+
+    Four rows are read at once, far apart, since memory gives several streams faster than one.
+    The last run ends with its row, and so overlaps the one
+    before; the vector has zeros there.
+    """
     count, rows, length = values.shape
-    out, whole = np.empty((count, rows), np.float32), np.empty(length, np.int16)
+    body = (length - 1) // _RUN * _RUN
+    out, whole = np.empty((count, rows), np.float32), np.zeros(body + _RUN, np.int16)
     for index in range(count):
-        matrix, vector, largest = values[index], vectors[index], np.float32(1e-30)
+        largest = np.float32(1e-30)
         for i in range(length):
-            largest = max(largest, abs(vector[i]))
+            largest = max(largest, abs(vectors[index, i]))
         gain = np.float32(min(32767, (2**31 - 1) // (127 * length))) / largest
-        for i in range(length):
-            whole[i] = np.int32(np.rint(vector[i] * gain))
-        for row in range(rows):
-            total = np.int32(0)
-            for i in range(length):
-                total = np.int32(total + np.int32(matrix[row, i]) * np.int32(whole[i]))
-            out[index, row] = np.float32(total) / gain
+        for i in range(body):
+            whole[i] = np.int32(np.rint(vectors[index, i] * gain))
+        for i in range(body, length):
+            whole[i + len(whole) - length] = np.int32(np.rint(vectors[index, i] * gain))
+        quarter = (rows + 3) // 4
+        for row in range(quarter):
+            second, third = min(row + quarter, rows - 1), min(row + 2 * quarter, rows - 1)
+            fourth = min(row + 3 * quarter, rows - 1)
+            a = b = c = d = no_sums()
+            for start in range(0, len(whole), _RUN):
+                at = index * rows * length + min(start, length - _RUN)
+                a = add_products(a, values, at + row * length, whole, start)
+                b = add_products(b, values, at + second * length, whole, start)
+                c = add_products(c, values, at + third * length, whole, start)
+                d = add_products(d, values, at + fourth * length, whole, start)
+            out[index, row], out[index, second] = (
+                np.float32(total(a)) / gain,
+                np.float32(total(b)) / gain,
+            )
+            out[index, third], out[index, fourth] = (
+                np.float32(total(c)) / gain,
+                np.float32(total(d)) / gain,
+            )
     return out

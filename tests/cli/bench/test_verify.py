@@ -7,13 +7,12 @@ import pytest
 from PIL import Image
 
 
-def test_the_whole_table_its_report_and_its_exports(cli, people, tmp_path):
+def test_the_whole_table_its_report_and_its_exports(cli, six_people, tmp_path):
     args = "--all", "--json", "--report", tmp_path, "--crops", tmp_path / "crops"
-    run = cli("bench", "verify", people, *args)
+    run = cli("bench", "verify", six_people, *args)
     assert run.status == 0
     rows = {row["method"]: row for row in run.records}
-    assert rows["mien"]["accuracy"] > 70
-    assert "0 of 48 photos" in rows["mien"]["note"]
+    assert "0 of 24 photos" in rows["mien"]["note"]
     assert {"lzm-2 l2ml l1 knn", "gabor wpca cosine threshold", "the cohort"} <= set(rows)
     assert {"roc.png", "det.pdf", "histograms.svg"} <= {path.name for path in tmp_path.iterdir()}
     assert "mien bench verify" in (tmp_path / "table.md").read_text("utf-8").splitlines()[-1]
@@ -23,7 +22,7 @@ def test_the_whole_table_its_report_and_its_exports(cli, people, tmp_path):
         pairs = list(csv.DictReader(file))
     right = [(float(pair["mien"]) >= 0) == (pair["same"] == "1") for pair in pairs]
     assert 100 * np.mean(right) == pytest.approx(rows["mien"]["accuracy"], abs=0.01)
-    assert cli("bench", "verify", people, "--json").records == run.records[:1]
+    assert cli("bench", "verify", six_people, "--json").records == run.records[:1]
 
 
 def test_own_methods_and_features_join_the_table(cli, people, tmp_path, monkeypatch):
@@ -41,7 +40,7 @@ def test_own_methods_and_features_join_the_table(cli, people, tmp_path, monkeypa
     methods = [f"--method=mine:{name}" for name in ("lbp", "pixels", "PairMatcher")]
     run = cli("bench", "verify", people, *methods, "--features", "oracle.npz", "--json")
     rows = {row["method"]: row for row in run.records}
-    assert rows["oracle"]["accuracy"] == 100
+    assert rows["oracle"]["accuracy"] == 100 and rows["mien"]["accuracy"] > 70
     assert all(rows[method[9:]]["auc"] > 80 for method in methods)
     np.savez("short.npz", paths=list(map(str, paths[1:])), features=np.eye(47))
     assert "person 0" in cli("bench", "verify", people, "--features", "short.npz").err

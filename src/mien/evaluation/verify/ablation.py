@@ -36,7 +36,7 @@ def ablation_results(benchmark: PairBenchmark) -> Iterator[PairResult]:
         components = fold_components(benchmark, benchmark.described(describe, np.float32))
         return recipe_margins(benchmark, "KISSME", components, Recipe())
 
-    steps = {
+    steps: dict[str, Callable[[], np.ndarray]] = {
         "Zernike patches at the landmarks": partial(by_thesis, side_by_side),
         "the two halves blended": partial(by_thesis, zernike.describe),
         "gradient patches too": partial(by_thesis, both.describe),
