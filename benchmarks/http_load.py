@@ -2,7 +2,8 @@
 
 Both verify the same pairs from their files' bytes, on the same number of threads. The Python API
 runs for half the time before the server's turn and half after it, so that a change in the
-machine's other load hits both. The clients share the machine with the server.
+machine's other load hits both. The clients share the machine with the server. For one core, run it
+under `taskset -c 0` with `--jobs 1`.
 """
 
 import argparse
@@ -35,8 +36,11 @@ def load(
     on the clock and on the process's CPUs, and its megabytes at the end of each sixth."""
     numbers, memory = itertools.count(), []
 
+    def family() -> list[psutil.Process]:
+        return [process] if process.pid == os.getpid() else [process, *process.children()]
+
     def clocks() -> np.ndarray:
-        return np.array([time.perf_counter(), sum(process.cpu_times()[:2])])
+        return np.array([time.perf_counter(), sum(sum(p.cpu_times()[:2]) for p in family())])
 
     def repeat(attempt: Attempt) -> Counter[int]:
         statuses: Counter[int] = Counter()
@@ -49,7 +53,7 @@ def load(
         results = pool.map(repeat, attempts)
         for _ in range(6):
             time.sleep(seconds / 6)
-            memory.append(round(process.memory_info().rss / 1e6))
+            memory.append(round(sum(one.memory_info().rss for one in family()) / 1e6))
         return sum(results, Counter()), clocks() - began, memory
 
 
@@ -91,6 +95,7 @@ def main() -> None:
                 request.read()
             clients = [client(url, requests) for _ in range(options.clients)]
             before = load([call] * options.jobs, options.seconds / 2, psutil.Process())
+            load(clients, 6, psutil.Process(server.pid))  # until its workers have started
             statuses, spent, memory = load(clients, options.seconds, psutil.Process(server.pid))
         finally:
             server.terminate()

@@ -92,7 +92,9 @@ def serve(
                 opened.engine,
                 Keeper(opened, uploads, jobs, paths or (), exclude or ()),
             )
-        app = make_app(Service(engine, keeper, jobs), is_loopback(host), token)
+        service = Service(engine, keeper, jobs)
+        stack.enter_context(service.workers)
+        app = make_app(service, is_loopback(host), token)
         # The requests' threads already fill the cores. A short turn at the GIL keeps them prompt.
         stack.enter_context(threadpool_limits(1))
         sys.setswitchinterval(0.001)

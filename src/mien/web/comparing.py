@@ -1,7 +1,8 @@
 """The routes that compare two faces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import File, UploadFile
@@ -55,7 +56,7 @@ class Regions(BaseModel):
 @router.json("POST /api/verify", Compared)
 async def verify(service: Served, form: Annotated[Comparing, File()]) -> Any:
     """Are two photos the same person?"""
-    *_, match = await service.run(lambda: _compared(service, form))
+    *_, match = await service.run(lambda: _compared(service, form, keep=False))
     return {"a": form.a.filename, "b": form.b.filename} | match.to_json()
 
 
@@ -85,23 +86,29 @@ async def evidence(service: Served, form: Annotated[Comparing, File()]) -> Any:
     return await service.run(work)
 
 
-def _compared(service: Service, form: Comparing) -> tuple[Engine, MainFace, MainFace, Match]:
+def _compared(
+    service: Service, form: Comparing, keep: bool = True
+) -> tuple[Engine, MainFace, MainFace, Match]:
+    """`keep` is for drawing the faces."""
     with _about(form.a):
         one = service.read(form.a)
     with _about(form.b):
         other = service.read(form.b)
     stored = (face.template for sent in (one, other) if isinstance(sent, list) for face in sent)
     engine = service.engine.for_stored(stored)
+    find: Callable[..., MainFace] = partial(engine.main_face, keep=True)
+    if engine is service.engine and not keep:
+        find = partial(service.workers.call, "main_face")
     with _about(form.a):
-        a = _face(engine, one, form.face_a, form.cropped)
+        a = _face(engine, one, form.face_a, partial(find, cropped=form.cropped))
     with _about(form.b):
-        b = _face(engine, other, form.face_b, form.cropped)
+        b = _face(engine, other, form.face_b, partial(find, cropped=form.cropped))
     return engine, a, b, engine.compare(a, b, form.fmr)
 
 
-def _face(engine: Engine, sent: Sent, which: int, cropped: bool) -> MainFace:
+def _face(engine: Engine, sent: Sent, which: int, find: Callable[..., MainFace]) -> MainFace:
     if isinstance(sent, Picture):
-        return engine.main_face(sent, cropped=cropped, keep=True, which=which)
+        return find(sent, which=which)
     if which >= len(sent):
         raise NoFaceError(f"there is no face {which}" if sent else NO_FACE)
     return engine.main_face(sent[which].template)._replace(among=1 if which else len(sent))

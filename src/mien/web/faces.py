@@ -72,7 +72,7 @@ async def detect(service: Served, form: Annotated[FindingAll, File()]) -> Any:
     """Find faces and their 68 landmarks. Several photos give a list."""
 
     def work(sent: Sent) -> JsonObject:
-        faces = service.engine.locate(pixels_of(sent), cropped=form.cropped)
+        faces = service.workers.call("locate", pixels_of(sent), cropped=form.cropped)
         return {"faces": [face.to_json() for face in faces]}
 
     return for_photos(await service.each(form.photo, work))
@@ -120,7 +120,10 @@ async def group(service: Served, form: Annotated[Sorting, File()]) -> Any:
 
 
 def faces_of(service: Service, sent: Sent, cropped: bool) -> Sequence[Face | SentFace]:
-    return service.engine.detect(sent, cropped=cropped) if isinstance(sent, Picture) else sent
+    if not isinstance(sent, Picture):
+        return sent
+    found: list[Face] = service.workers.call("detect", sent, cropped=cropped)
+    return found
 
 
 def _embedded(sent: Sent, face: Face | SentFace) -> JsonObject:

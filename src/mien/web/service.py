@@ -17,6 +17,7 @@ from mien.matching.template import Template
 from mien.pipeline.engine import Engine
 from mien.web.keeper import Keeper
 from mien.web.subjects import Sent, content_of, templates_in
+from mien.web.workers import Workers
 
 JsonObject = dict[str, Any]
 _NOISE = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
@@ -28,11 +29,14 @@ class NoGalleryError(MienError):
 
 class Service:
     """At most `jobs` photos are decoded at once, however many requests there are. Handlers that
-    only ask the gallery are plain functions, which FastAPI runs on threads of its own."""
+    only ask the gallery are plain functions, which FastAPI runs on threads of its own.
+
+    Its `workers` end with their `with` block.
+    """
 
     def __init__(self, engine: Engine, keeper: Keeper | None, jobs: int) -> None:
         self.engine, self.jobs, self._keeper = engine, jobs, keeper
-        self._threads = ThreadPoolExecutor(jobs)
+        self._threads, self.workers = ThreadPoolExecutor(jobs), Workers(engine, jobs)
         # Loads the model and its kernels now, so that the first request does not wait for them.
         engine.locate(_NOISE)
         self._specimens = {engine.model.id: engine.embed(_NOISE, cropped=True)}

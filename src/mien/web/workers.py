@@ -1,0 +1,71 @@
+"""Worker processes for a busy server.
+
+A small photo is many short kernels, between which threads queue for the GIL. So once requests
+overlap, their small photos go to processes. A server with one user never starts any.
+"""
+
+import threading
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from mien.batch.pools import Pool, on_processes
+from mien.images import Picture
+from mien.pipeline.engine import Engine
+
+_SMALL = 1_000_000  # pixels; a larger photo is long kernels, which threads share well
+_MOST = 8  # processes; more would wait for the one that parses the requests
+_BUSY = 20  # photos that must have overlapped another
+
+
+class Workers:
+    """Threads share one. Until the processes are ready, and if one dies, they work themselves."""
+
+    def __init__(self, engine: Engine, jobs: int) -> None:
+        self._engine, self._jobs = engine, min(jobs, _MOST)
+        self._stack, self._lock = ExitStack(), threading.Lock()
+        self._pool: Pool | None = None
+        self._warming: list[Future] = []
+        self._running = self._overlaps = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def are_ready(self) -> bool:
+        return bool(self._warming) and all(future.done() for future in self._warming)
+
+    def call(self, method: str, picture: Picture, **options: Any) -> Any:
+        """The result of one of the engine's methods."""
+        call = method, picture, options
+        if picture.width * picture.height > _SMALL:
+            return _called(self._engine, call)
+        if self._pool and self.are_ready:
+            with suppress(BrokenExecutor):
+                return self._pool.submit([call]).result()[0]
+        self._count(+1)
+        try:
+            return _called(self._engine, call)
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        with self._lock:
+            self._running += change
+            self._overlaps += change > 0 and self._running > 1
+            if self._overlaps >= _BUSY and not self._pool:
+                work = partial(_called, self._engine)
+                self._pool = self._stack.enter_context(on_processes(self._jobs, work))
+                blank = "detect", Picture(np.zeros((64, 64), np.uint8)), {"cropped": True}
+                self._warming = [self._pool.submit([blank]) for _ in range(self._jobs)]
+
+
+def _called(engine: Engine, call: tuple[str, Picture, dict[str, Any]]) -> Any:
+    method, picture, options = call
+    return getattr(engine, method)(picture, **options)
