@@ -3,8 +3,7 @@
 pip install -e ".[web]" -r benchmarks/requirements-peers.txt
 python benchmarks/interfaces.py DATA FOLDER_OF_ONNX_FILES
 
-The folder holds yunet_n_dynamic.onnx and MobileFaceNet.onnx. It needs Linux or macOS, whose
-`wait4` tells a process's peak memory.
+The folder holds yunet_n_dynamic.onnx and MobileFaceNet.onnx. It needs Linux.
 """
 
 import itertools
@@ -52,7 +51,7 @@ def process(*command: Any, runs: int = 1, **environment: str) -> tuple[float, fl
             status, seconds, peak = map(float, file.read().split())
         if status not in (0, 1, 3):
             raise RuntimeError(f"{command[:6]} failed after {time.perf_counter() - began:.0f} s")
-        results.append((seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)))
+        results.append((seconds, peak / 1e3))
     return min(results)
 
 
@@ -121,6 +120,7 @@ def many_photos(data: Path, count: int, post: Any, onnx: Path) -> None:
         "enroll": ["enroll", "all", *file],
         "identify": ["identify", "all", *file, "--no-cache"],
         "group": ["group", "all", "--no-cache"],
+        "scan": ["scan", "all", "--gallery", "scanned.db"],
     }
     rows = [[name, "command", *process(*MIEN, *arguments)] for name, arguments in commands.items()]
     rows.append(["embed, a tenth", "command", *process(*MIEN, "embed", "tenth", "-o", "out.npz")])
@@ -131,7 +131,13 @@ def many_photos(data: Path, count: int, post: Any, onnx: Path) -> None:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(call, paths))
 
+    def group_on_one_core() -> None:
+        os.sched_setaffinity(0, {min(cores := os.sched_getaffinity(0))})
+        mien.group(paths)
+        os.sched_setaffinity(0, cores)
+
     calls = {
+        ("group, one core", "Python"): group_on_one_core,
         ("detect with templates", "Python"): partial(threaded, mien.detect),
         ("group", "Python"): partial(mien.group, paths),
         ("detect", "HTTP"): partial(threaded, partial(post, "detect")),

@@ -9,6 +9,9 @@ from typing import Any, cast
 import numba
 from numba.core import caching, event, serialize
 
+# No kernel is passed as a value, so none needs the wrapper for C, which takes time to compile.
+_OPTIONS: Any = {"nogil": True, "fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 _waiting: list[Callable[[], None]] = []
 
 
@@ -18,7 +21,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     Kernels are serial and release the GIL, so that threads can share them. Numba's cache watches
     only a kernel's own file: a kernel must not call one from another file.
     """
-    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
         compiled._cache = _HealingCache(function)  # where `cache=True` puts Numba's own
     return cast(Function, compiled)

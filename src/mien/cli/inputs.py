@@ -1,6 +1,11 @@
 """What the commands that read photos share: the engine and the list of pictures."""
 
+import atexit
+import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,7 +57,26 @@ def stages(model: str | Stages) -> Stages:
 def _announce_compiling() -> None:
     from mien.jit import on_first_compile
 
-    on_first_compile(lambda: note("Compiling for this computer; this happens only once."))
+    on_first_compile(_begin_compiling)
+
+
+def _begin_compiling() -> None:
+    note("Compiling for this computer; this happens only once.")
+    if (os.process_cpu_count() or 1) > 1:
+        _compile_ahead()
+
+
+@cache
+def _compile_ahead() -> None:
+    """A second core compiles the end of the pipeline into the cache meanwhile. If it is late or
+    fails, this process does so itself."""
+    import subprocess
+
+    command, quiet = [sys.executable, "-Pm", "mien.cli.precompile"], subprocess.DEVNULL
+    with suppress(OSError):
+        helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+        atexit.register(helper.wait)
+        atexit.register(helper.kill)  # which runs first
 
 
 def pictures(

@@ -48,7 +48,9 @@ _SCATTER, _COLUMNS = 1, 2
 _u = np.uint64  # an unsigned index spares the test for negative ones
 
 # A piece of a kernel. With no wrapper for Python and no reference counts, it compiles faster.
-_piece = register_jitable(fastmath=True, error_model="numpy", forceinline=True, _nrt=False)
+_piece = register_jitable(
+    fastmath=True, error_model="numpy", forceinline=True, _nrt=False, no_cfunc_wrapper=True
+)
 
 # Numba knows a tuple's length, so it unrolls the loops over one and holds it in registers.
 _replaced: Any = tuples.tuple_setitem  # a copy of a tuple, with one item changed
