@@ -62,7 +62,7 @@ def enroll(
     else:
         found = inputs.pictures(paths, exclude, results, left_out)
         folders = {"": [(checked_name(name), path, None) for path in found]}
-    with inputs.gallery_to_fill(gallery, inputs.engine(model)) as opened:
+    with inputs.gallery_to_fill(gallery, inputs.engine(model)) as opened, inputs.one_blas_thread():
         work, crops = batch(jobs, scheduler), dict[str, "Enrolment"]()
         for folder in filter(is_group_output, folders if name is None else ()):
             crops |= enroll_crops(folder, folders[folder], opened, work)

@@ -51,7 +51,10 @@ def identify(
     from mien.storage.xmp import write_regions
 
     results = results_as(as_json, as_csv, _COLUMNS + (_TIMES if any(map(is_video, paths)) else ()))
-    with Gallery(gallery, inputs.engine(model, DEFAULT_RATE), create=False) as opened:
+    with (
+        Gallery(gallery, inputs.engine(model, DEFAULT_RATE), create=False) as opened,
+        inputs.one_blas_thread(),
+    ):
         opened.identify([], fmr=fmr)  # a wrong model or rate is one error, not one for each photo
         found = inputs.pictures(paths, exclude, results, left_out, draw)
         targets = drawings.drawing_paths(found, draw)

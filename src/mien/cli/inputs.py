@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,6 +45,13 @@ def gallery_to_fill(path: Path, engine: Engine) -> Gallery:
     if str(path) == IN_MEMORY:
         fail(f"--gallery {IN_MEMORY} would forget everyone when the command ends; give a file")
     return Gallery(path, engine)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Between small products, its other threads spin on the cores that the batch needs."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)
 
 
 def stages(model: str | Stages) -> Stages:

@@ -22,6 +22,8 @@ _DIRECTION_MARKS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI
 
 def printable(text: str) -> str:
     """`text` with the characters that would steer a terminal written out as escapes."""
+    if text.isascii() and text.isprintable():
+        return text
     return "".join(
         ascii(char)[1:-1]
         if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")

@@ -69,8 +69,6 @@ def serve(
         if not os.path.exists(path):
             fail(f"{path}: no such file or folder; leave it out if its drive is unplugged")
     _start_log(log_level)
-    from threadpoolctl import threadpool_limits
-
     from mien.batch.pools import cores
     from mien.gallery import Gallery
 
@@ -96,7 +94,7 @@ def serve(
         stack.enter_context(service.workers)
         app = make_app(service, is_loopback(host), token)
         # The requests' threads already fill the cores. A short turn at the GIL keeps them prompt.
-        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(inputs.one_blas_thread())
         sys.setswitchinterval(0.001)
         gc.freeze()  # a full collection of the libraries' objects holds up a request for 0.1 s
         if keeper:

@@ -17,6 +17,7 @@ DEFAULT_RATE = 0.001
 HIGHEST_RATE = 0.5
 UNMEASURED = 2.0  # the lowest rate of thresholds that were set without any data
 RATES = np.geomspace(HIGHEST_RATE, 5e-10, 73)
+_RARITIES = -np.log(RATES)
 CHILD = "too young-looking for a model that was not calibrated on children"
 
 _SLOPE = 40.0  # of the log-odds against a network's cosine, where that was not measured
@@ -63,7 +64,7 @@ class Calibration:
         return self.lowest_rate != UNMEASURED
 
     def threshold(self, rate: float) -> float:
-        return float(np.interp(-math.log(rate), -np.log(RATES), self.thresholds))
+        return float(np.interp(-math.log(rate), _RARITIES, self.thresholds))
 
     def rate_of(self, margin: float) -> float | None:
         """The inverse of `threshold`, down to the lowest rate that was measured."""

@@ -80,7 +80,7 @@ def leeway_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
 
 def _apart(a: TemplateArrays, b: TemplateArrays) -> np.ndarray:
     one, other = a.captures[..., 1:], b.captures[..., 1:]
-    squares = np.add(*_crossed((one**2).sum(axis=-1), (other**2).sum(axis=-1)))
+    squares = np.add(*_crossed(*(np.einsum("...i,...i", x, x) for x in (one, other))))
     return np.maximum(squares - 2 * one @ other.mT, 0)
 
 

@@ -48,9 +48,7 @@ class TrackedFace(Identification):
     template: Template = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
-        candidates = [candidate.to_json() for candidate in self.candidates]
-        record = vars(self) | {"box": list(self.box), "candidates": candidates}
-        return {key: value for key, value in record.items() if key != "template"}
+        return {key: value for key, value in super().to_json().items() if key != "template"}
 
 
 class Tracker:
