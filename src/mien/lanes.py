@@ -95,10 +95,8 @@ def _add_products(_: Any, sums: Any, a: Any, a_start: Any, b: Any, b_start: Any)
 @intrinsic
 def _total(_: Any, sums: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, name = (
-            ir.FunctionType(ir.IntType(32), [_WHOLE]),
-            f"llvm.vector.reduce.add.v{LANES}i32",
-        )
+        kind = ir.FunctionType(ir.IntType(32), [_WHOLE])
+        name = f"llvm.vector.reduce.add.v{LANES}i32"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
     return types.int32(_SUMS), build

@@ -1,7 +1,6 @@
 """What the commands that read photos share: the engine and the list of pictures."""
 
 import atexit
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
@@ -68,8 +67,10 @@ def _announce_compiling() -> None:
 
 
 def _begin_compiling() -> None:
+    from mien.batch.pools import cores
+
     note("Compiling for this computer; this happens only once.")
-    if (os.process_cpu_count() or 1) > 1:
+    if cores() > 1:
         _compile_ahead()
 
 

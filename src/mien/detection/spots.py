@@ -48,13 +48,10 @@ class Spot(NamedTuple):
 
 def decoded(outputs: np.ndarray, centres: np.ndarray, axes: np.ndarray | complex) -> list[Spot]:
     """The spots that `outputs` `(OUTPUTS, n)` give, relative to the places that were looked at."""
-    spots, looked = (
-        [],
-        zip(centres.tolist(), np.broadcast_to(axes, len(centres)).tolist(), strict=True),
-    )
-    for (score, x, y, log_size, cosine, sine), (centre, axis) in zip(
-        outputs[:6].T.tolist(), looked, strict=True
-    ):
+    spots = []
+    places = zip(centres.tolist(), np.broadcast_to(axes, len(centres)).tolist(), strict=True)
+    for values, (centre, axis) in zip(outputs[:6].T.tolist(), places, strict=True):
+        score, x, y, log_size, cosine, sine = values
         change = cmath.exp(complex(min(max(log_size, -1), 1), math.atan2(sine, cosine)))
         spots.append(Spot(centre + axis * complex(x, y), axis * change, score))
     return spots

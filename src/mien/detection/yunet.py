@@ -92,7 +92,7 @@ class YuNet:
             found = _distinct(found + [s for s in seen if step == finest or s.size > _SMALL * step])
             if step == finest or (main_only and any(s.size > longer / 6 for s in found)):
                 break
-            # Below the working size, the second opinion finds small faces at a tenth of the cost.
+            # Below the working size, the second opinion finds small faces at far less cost.
             if (
                 step == working
                 and self._spotter

@@ -38,7 +38,8 @@ class Quantised:
         if vectors.ndim == self.values.ndim:
             return (vectors.swapaxes(0, -2) @ self.matrix.swapaxes(-1, -2)).swapaxes(0, -2)
         stack = np.ascontiguousarray(vectors, np.float32).reshape(-1, length)
-        products = _products(self.values.ravel().reshape(len(stack), rows, length), stack)
+        values = np.ascontiguousarray(self.values).reshape(len(stack), rows, length)
+        products = _products(values, stack)
         return products.reshape(self.scale.shape) * self.scale
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:
@@ -55,8 +56,7 @@ def _products(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     bits as cannot overflow a 32-bit sum.
 
     Four rows are read at once, far apart, since memory gives several streams faster than one.
-    The last run ends with its row, and so overlaps the one
-    before; the vector has zeros there.
+    A row's last run ends with it, and so overlaps the one before; the vector has zeros there.
     """
     count, rows, length = values.shape
     body = (length - 1) // _RUN * _RUN
@@ -81,12 +81,8 @@ def _products(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
                 b = add_products(b, values, at + second * length, whole, start)
                 c = add_products(c, values, at + third * length, whole, start)
                 d = add_products(d, values, at + fourth * length, whole, start)
-            out[index, row], out[index, second] = (
-                np.float32(total(a)) / gain,
-                np.float32(total(b)) / gain,
-            )
-            out[index, third], out[index, fourth] = (
-                np.float32(total(c)) / gain,
-                np.float32(total(d)) / gain,
-            )
+            out[index, row] = np.float32(total(a)) / gain
+            out[index, second] = np.float32(total(b)) / gain
+            out[index, third] = np.float32(total(c)) / gain
+            out[index, fourth] = np.float32(total(d)) / gain
     return out

@@ -76,14 +76,17 @@ def mine(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("bench", ["identify", "verify"])
-def test_one_method_or_file_of_features_works_in_both_benchmarks(cli, six_people, mine, bench):
-    cli("embed", six_people, "-o", "ours.npz")
+def test_one_method_or_file_of_features_works_in_both_benchmarks(
+    cli, people, six_people, mine, bench
+):
+    folder = people if bench == "identify" else six_people
+    cli("embed", folder, "-o", "ours.npz")
     names = [f"for_both:{name}" for name in ("pixels", "LBPHistograms", "PairMatcher")]
     options = ["--splits", 1] if bench == "identify" else []
     options += [part for name in names for part in ("--method", name)]
-    run = cli("bench", bench, six_people, *options, "--features", "ours.npz", "--json")
+    run = cli("bench", bench, folder, *options, "--features", "ours.npz", "--json")
     rows = {row["method"]: row["accuracy"] for row in run.records}
-    assert run.status == 0 and all(rows[name] > 33 for name in [*names, "ours"])
+    assert run.status == 0 and all(rows[name] > 50 for name in [*names, "ours"])
 
 
 def test_a_run_that_fails_keeps_its_finished_rows(cli, folder, mine, tmp_path):
