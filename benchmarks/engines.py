@@ -24,14 +24,19 @@ from threadpoolctl import threadpool_limits
 import mien
 from mien.cli.output import say_table
 from mien.datasets.people import read_people
+from mien.images import Picture
 from mien.matching.scores import TemplateArrays, scores
 
 Describe = Callable[[str, bool], list[Any]]
 
 
 def ours(engine: mien.Engine, path: str, every: bool) -> list[Any]:
+    """All faces as by `mien embed`, which fits the 68 points only if the model needs them."""
+    model = engine.model
     try:
-        return engine.detect(path) if every else [engine.embed(path)]
+        return (
+            model.templates(model.find(Picture(path, lazy=True))) if every else [engine.embed(path)]
+        )
     except mien.NoFaceError:
         return []
 
@@ -63,17 +68,20 @@ def true_share(describe: Describe, paths: list[str], people: np.ndarray) -> floa
 
 def main(data: Path, onnx: Path, network: str = "", dlib: bool = False) -> None:
     sides: dict[str, Describe] = {"mien": partial(ours, mien.Engine())}
-    sides |= {"mien, network": partial(ours, mien.Engine(network))} if network else {}
+    if network:
+        engine = mien.Engine(network)
+        sides["network"] = partial(ours, engine)
+        sides["its detect"] = lambda path, _: [face.template for face in engine.detect(path)]
     sides |= {name: peer(onnx).templates for name, peer in PEERS.items() if dlib or name != "dlib"}
     photos = [one for one in read_people(data / "lfw").reserved().photos if one.path[-6:-4] < "06"]
     paths, people = [one.path for one in photos], np.array([one.person for one in photos])
     with TemporaryDirectory() as folder, threadpool_limits(1):
         shares = [f"{true_share(side, paths, people):.1f}%" for side in sides.values()]
-        rows = {"LFW": (milliseconds(sides, paths[::10], False, 5), shares)}
+        rows = {"LFW": (milliseconds(sides, paths[::10], False, 9), shares)}
         for name, path in make_photos(data, Path(folder)).items():
             every = "faces" in name
             counts = [str(len(side(path, every))) for side in sides.values()]
-            rows[name] = milliseconds(sides, [path], every, 7), counts
+            rows[name] = milliseconds(sides, [path], every, 21), counts
     cells = [
         [name, *(f"{t:.1f} ({t / times[0]:.2f}×), {r}" for t, r in zip(times, right, strict=True))]
         for name, (times, right) in rows.items()

@@ -2,8 +2,7 @@
 
 Both verify the same pairs from their files' bytes, on the same number of threads. The Python API
 runs for half the time before the server's turn and half after it, so that a change in the
-machine's other load hits both. The clients share the machine with the server. For one core, run it
-under `taskset -c 0` with `--jobs 1`.
+machine's other load hits both. The clients share the machine with the server.
 """
 
 import argparse
@@ -14,8 +13,9 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -27,11 +27,10 @@ import mien
 from mien.cli.output import say, say_table
 
 Attempt = Callable[[int], int]  # verifies the pair of this number, and gives an HTTP status
+Measured = tuple[Counter[int], np.ndarray, list[int]]
 
 
-def load(
-    attempts: list[Attempt], seconds: float, process: psutil.Process
-) -> tuple[Counter[int], np.ndarray, list[int]]:
+def load(attempts: list[Attempt], seconds: float, process: psutil.Process) -> Measured:
     """Run each of `attempts` over and over, on a thread of its own. Gives the statuses, the seconds
     on the clock and on the process's CPUs, and its megabytes at the end of each sixth."""
     numbers, memory = itertools.count(), []
@@ -71,6 +70,34 @@ def client(url: str, requests: list[httpx.Request]) -> Attempt:
     return attempt
 
 
+def pairs_of(photos: Path) -> list[tuple[bytes, bytes]]:
+    contents = (Path(path).read_bytes() for path in sample(photos))
+    return list(itertools.pairwise(content for content in contents if mien.detect(content)))
+
+
+@contextmanager
+def serving(
+    jobs: int, clients: int, pairs: list[tuple[bytes, bytes]]
+) -> Iterator[Callable[[float], Measured]]:
+    """Starts a server, and gives a function that loads it for some seconds."""
+    command = [sys.executable, "-m", "mien", "serve", "--port", "0", "--jobs", str(jobs)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(line for line in server.stderr if line.startswith("Serving")).split()[2]
+            requests = [httpx.Request("POST", url, files={"a": a, "b": b}) for a, b in pairs]
+            for request in requests:
+                request.read()
+
+            def loaded(seconds: float) -> Measured:
+                attempts = [client(url, requests) for _ in range(clients)]
+                return load(attempts, seconds, psutil.Process(server.pid))
+
+            loaded(8)  # until its workers have started
+            yield loaded
+        finally:
+            server.terminate()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
@@ -79,26 +106,15 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
 
-    contents = (Path(path).read_bytes() for path in sample(options.photos))
-    pairs = list(itertools.pairwise(content for content in contents if mien.detect(content)))
+    pairs = pairs_of(options.photos)
 
     def call(number: int) -> int:
         mien.verify(*pairs[number % len(pairs)]).to_json()
         return 200
 
-    command = [sys.executable, "-m", "mien", "serve", "--port", "0", "--jobs", str(options.jobs)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(line for line in server.stderr if line.startswith("Serving")).split()[2]
-            requests = [httpx.Request("POST", url, files={"a": a, "b": b}) for a, b in pairs]
-            for request in requests:
-                request.read()
-            clients = [client(url, requests) for _ in range(options.clients)]
-            before = load([call] * options.jobs, options.seconds / 2, psutil.Process())
-            load(clients, 6, psutil.Process(server.pid))  # until its workers have started
-            statuses, spent, memory = load(clients, options.seconds, psutil.Process(server.pid))
-        finally:
-            server.terminate()
+    with serving(options.jobs, options.clients, pairs) as loaded:
+        before = load([call] * options.jobs, options.seconds / 2, psutil.Process())
+        statuses, spent, memory = loaded(options.seconds)
     after = load([call] * options.jobs, options.seconds / 2, psutil.Process())
 
     python = (before[1] + after[1]) / (2 * (before[0] + after[0])[200])

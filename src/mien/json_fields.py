@@ -1,9 +1,15 @@
 """Results whose fields are their JSON."""
 
-from dataclasses import asdict
 from typing import Any
 
 
 class JsonFields:
-    def to_json(self: Any) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> dict[str, Any]:
+        """Not by `dataclasses.asdict`, which copies deeply, and slowly."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, JsonFields):
+        return value.to_json()
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value

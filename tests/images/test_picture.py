@@ -9,6 +9,8 @@ from scipy.ndimage import map_coordinates
 
 from mien.errors import PictureError
 from mien.images import Picture
+from mien.images.formats.jpeg import JpegReader
+from mien.images.sampling import shrunk
 
 
 def encoded(image, kind, **options):
@@ -138,3 +140,46 @@ def test_patches_are_bilinear_samples(small):
     pixels = picture.view(0).pixels.astype(float)
     expected = map_coordinates(pixels, [places.imag, places.real], order=1, mode="nearest")
     np.testing.assert_allclose(patch, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+@pytest.mark.parametrize("first_use", [lambda p: p.view(0), Picture.colour, lambda p: p.view(1)])
+def test_a_lazy_jpeg_is_decoded_once_for_its_first_use_and_the_working_size(
+    collins, orientation, first_use, monkeypatch
+):
+    (exif := Image.Exif())[0x0112] = orientation
+    data = encoded(collins.resize((1700, 1204)), "JPEG", exif=exif)
+    plain, decode, calls = Picture(data).view(1), JpegReader.decode, []
+    monkeypatch.setattr(JpegReader, "decode", lambda *args: calls.append(args) or decode(*args))
+    first_use(picture := Picture(data, lazy=True))
+    view = picture.view(1)
+    assert len(calls) == 1
+    assert view.origin == plain.origin
+    assert abs(view.pixels.astype(int) - plain.pixels).mean() < 0.5
+    assert (picture.plain().pixels == plain.pixels).all()
+
+
+def test_a_lazy_jpeg_that_is_cut_off_is_an_error_once_it_is_used(small):
+    data = encoded(small, "JPEG")
+    picture = Picture(data[: len(data) * 2 // 3], lazy=True)
+    for use in (picture.colour, picture.plain):
+        with pytest.raises(PictureError, match="cut off"):
+            use()
+
+
+@pytest.mark.parametrize("right", [1.1, 0.6 + 0.5j, -1j])
+def test_a_colour_warp_equals_pillows_also_beyond_the_edge(small, right):
+    centre = 20.3 + 9.6j
+    start = centre + (0.5 + 0.5j) - right * (50 + 40j) / 2
+    matrix = right.real, -right.imag, start.real, right.imag, right.real, start.imag
+    theirs = small.convert("RGB").transform(
+        (50, 40), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
+    )
+    assert abs(Picture(small).warped(centre, right, 50, 40).astype(int) - theirs).max() <= 2
+
+
+@pytest.mark.parametrize("side", [2, 4, 16])
+def test_shrunk_colours_are_pillows_block_means(small, side):
+    image = small.convert("RGB")
+    theirs = image.crop((3, 5, *image.size)).reduce(side)
+    assert abs(shrunk(np.array(image), (5, 999), (3, 999), side).astype(int) - theirs).max() <= 1

@@ -66,7 +66,7 @@ def _located(
             numbers = [f"track {n}" for n, _ in enumerate(video.tracks, 1)]
             drawings.save_video(video, numbers, targets[path])
         return video.tracks, video.error
-    picture = Picture(path)
+    picture = Picture(path, lazy=True)
     faces = engine.locate(picture, cropped=cropped)
     if targets:
         drawings.save_drawing(draw_faces(picture, faces), targets[path])

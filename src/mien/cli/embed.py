@@ -54,8 +54,9 @@ def embed(
         if is_video(path):
             video = inputs.watched(engine, path, cropped, threads)
             return [FaceRow(one.box, one.template, one.span) for one in video.tracks], video.error
-        faces = engine.model.find(Picture(path), cropped=cropped)
-        return [FaceRow(face.box, engine.model.template(face)) for face in faces], None
+        faces = engine.model.find(Picture(path, lazy=True), cropped=cropped)
+        made = zip(faces, engine.model.templates(faces), strict=True)
+        return [FaceRow(face.box, template) for face, template in made], None
 
     for path, result in zip(found, work.attempt(embedded, found, "Embedding"), strict=True):
         if isinstance(result, MienError):

@@ -72,7 +72,9 @@ def group(
             )
     else:
         faces = work.attempt(
-            lambda path: engine.detect(Picture(path), cropped=cropped), found, "Finding faces"
+            lambda path: engine.detect(Picture(path, lazy=True), cropped=cropped),
+            found,
+            "Finding faces",
         )
         grouping = group_found(found, list(faces), engine.model.calibration, engine.fmr, work)
 

@@ -11,6 +11,7 @@ from mien.errors import MienError
 
 if TYPE_CHECKING:
     from mien.gallery import Identification
+    from mien.pipeline.face import Face
 
 Strangers = Annotated[
     float, typer.Option(metavar="RATE", help="The share of strangers that may get a name.")
@@ -45,8 +46,6 @@ def identify(
     from mien.images import Picture
     from mien.images.decoding import is_video
     from mien.matching.calibration import DEFAULT_RATE
-    from mien.pipeline.drawing import draw_faces
-    from mien.pipeline.face import Face
     from mien.pipeline.tracking.clips import Watched
     from mien.storage.xmp import write_regions
 
@@ -64,22 +63,16 @@ def identify(
         work = batch(jobs, scheduler)
         threads = work.decoders
 
-        def detected(path: str) -> list[Face] | Watched:
+        def detected(path: str) -> list[Any] | Watched:
             if is_video(path):
                 return inputs.watched(engine, path, cropped, threads, routes=bool(draw))
-            return engine.detect(Picture(path), cropped=cropped)
+            return engine.detect(Picture(path, lazy=True), cropped=cropped)
 
         def named(path: str, seen: list[Any] | Watched) -> list[Identification]:
             faces: list[Any] = seen.tracks if isinstance(seen, Watched) else seen
             answers = opened.identify(faces, fmr=fmr)
-            captions = [
-                printable(answer.name or face.problem or "unknown")
-                for face, answer in zip(faces, answers, strict=True)
-            ]
-            if draw and isinstance(seen, Watched):
-                drawings.save_video(seen, captions, targets[path])
-            elif draw:
-                drawings.save_drawing(draw_faces(Picture(path), faces, captions), targets[path])
+            if draw:
+                _draw(path, seen, faces, answers, targets[path])
             regions = [(a.name, a.box) for a in answers if a.name and a.box]
             if xmp and regions and not is_video(path):
                 write_regions(path, regions, guessed=True)
@@ -99,6 +92,24 @@ def identify(
                 results.add(record, faces_line(path, answers), *map(_line, answers), error=cause)
         next(done, None)
     results.finish()
+
+
+def _draw(
+    path: str,
+    seen: Any,
+    faces: list[Face],
+    answers: list[Identification],
+    target: drawings.Drawing,
+) -> None:
+    from mien.images import Picture
+    from mien.pipeline.drawing import draw_faces
+
+    pairs = zip(faces, answers, strict=True)
+    captions = [printable(answer.name or face.problem or "unknown") for face, answer in pairs]
+    if isinstance(seen, list):
+        drawings.save_drawing(draw_faces(Picture(path), faces, captions), target)
+    else:
+        drawings.save_video(seen, captions, target)
 
 
 def _line(answer: Identification) -> str:

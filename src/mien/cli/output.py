@@ -78,7 +78,10 @@ def period(start: float, end: float) -> str:
 
 
 def faces_line(path: str, faces: Sequence[Any]) -> str:
-    return f"{path}: {count(len(faces), 'track' if faces and hasattr(faces[0], 'end') else 'face')}"
+    from mien.images.decoding import is_video
+
+    are_tracks = hasattr(faces[0], "end") if faces else is_video(path)
+    return f"{path}: {count(len(faces), 'track' if are_tracks else 'face')}"
 
 
 def when(face: Any) -> str:

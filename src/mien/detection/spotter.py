@@ -1,6 +1,7 @@
 """Finding faces with two small networks: one scans each octave, the other examines its finds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,13 +34,22 @@ class Spotter:
     examiner: Examiner
     lenient: bool = False  # whether it reports doubtful faces too
 
-    def spots(self, picture: Picture, main_only: bool) -> list[Spot]:
-        """Search from large sizes to small. `main_only` stops once no smaller face could be the
-        main one; it finds the same main face."""
-        found, plain = list[Spot](), Places()
+    def spots(
+        self, picture: Picture, main_only: bool, known: Sequence[Spot] = (), finest: int = 0
+    ) -> list[Spot]:
+        """Search from large sizes to small, at most down to the level `finest`. `main_only` stops
+        once no smaller face could be the main one; it finds the same main face. Faces that are
+        `known` are not examined again."""
+        # First, so that the coarser sizes need no decoding of their own. Also with `main_only`,
+        # whose face must be the same to the last bit.
+        if finest <= usual_level(picture) < picture.working_level:
+            picture.view(usual_level(picture))
+        found, plain = list(known), Places()
+        for spot in known:
+            plain.add(spot)
         least = _PROMISING if self.lenient else _SURE
         coarsest = math.floor(math.log2(1.4 * min(picture.size) / SMALLEST))
-        for level in range(max(coarsest, 0), -1, -1):
+        for level in range(max(coarsest, 0), finest - 1, -1):
             if not _is_worth_a_scan(picture, level, found, main_only):
                 break
             proposed = self.scanner.spots(picture, 2**level, _PROPOSED)

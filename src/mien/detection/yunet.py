@@ -8,25 +8,27 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.detection.detector import ARCFACE_POINTS, Sighting, turn_of
-from mien.detection.spots import Places, Spot
+from mien.detection.spots import Places, Spot, distinct
 from mien.detection.spotter import Spotter
 from mien.errors import ModelError
 from mien.images import Picture
 from mien.images.boxes import Box, box_frame, square
+from mien.jit import kernel
 from mien.storage.network import Network
 
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
+_WIDTHS = 1, 1, 4, 10  # of those kinds
 _SURE = 0.8  # the score that a face needs in a bare picture
 _LENIENT = 0.45  # or if doubtful ones are wanted too
 _HINTED = 0.3  # and in a box that is said to hold one
+_FAINT = 0.1  # and for a closer look at a small one; chosen on FDDB's fold 5, set in big photos
 _COARSEST, _FINER = 288, 3  # YuNet knows faces of about 10 to 300 pixels
 _LARGEST = 2600  # pixels a side that it is shown at the most
 _SMALL = 32  # pixels of a face that gets better points at a finer size
-_AROUND_BOX = 160  # pixels, of which the box takes half
-_OVERLAP = (
-    128  # pixels between the tiles for a network of fixed size; larger faces were seen before
-)
+_TINY = 14  # and of one beside which some may be too small to show; chosen with `_FAINT`
+_AROUND_BOX, _CLOSER = 160, 128  # pixels, of which the box takes half
+_OVERLAP = 128  # pixels that the tiles for a network of fixed size share; larger faces came before
 _BEYOND_DOUBT = 0.92  # a score that no pet got, of 1,400
 _POSSIBLE = -2.0  # log-odds from which the second opinion is that it may be a face
 _PLAINLY_UPRIGHT = 5.0  # and from which an upright main face needs no further search
@@ -68,9 +70,9 @@ class YuNet:
         self._fixed = self._network.shape[1:] if all(self._network.shape[1:]) else None
 
     def find(self, picture: Picture, main_only: bool) -> list[Sighting]:
-        guesses = self._search(picture, main_only)
+        guesses, hints = self._search(picture, main_only)
         if self._spotter:
-            guesses = self._checked(picture, guesses, self._spotter, main_only)
+            guesses = self._checked(picture, guesses, hints, self._spotter, main_only)
         return [guess.sighting for guess in guesses]
 
     def find_in(self, picture: Picture, box: Box | None) -> Sighting:
@@ -80,76 +82,91 @@ class YuNet:
         spot = self._spotter and _examined(picture, seen, self._spotter)
         return (self._aligned(picture, seen, spot) if spot else seen).sighting
 
-    def _search(self, picture: Picture, main_only: bool) -> list[_Guess]:
-        """From coarse to fine. `main_only` stops at a size that shows a large enough face."""
+    def _search(self, picture: Picture, main_only: bool) -> tuple[list[_Guess], list[_Guess]]:
+        """The faces, from coarse to fine; and in a big photo, hints of any at the last size.
+        `main_only` stops at a size that shows a large enough face."""
         found, longer = list[_Guess](), max(picture.size)
         finest = max(longer / _LARGEST, 1)
         working = max(2.0**picture.working_level, finest)
         step = max(longer / _COARSEST, working)
         while True:
+            seen = self._everywhere(picture, step, _FAINT if picture.working_level else self._sure)
+            sure = [s for s in seen if s.score >= self._sure]
             # A face that is just large enough here gets better points at the next size.
-            seen = self._everywhere(picture, step)
-            found = _distinct(found + [s for s in seen if step == finest or s.size > _SMALL * step])
+            small = [s for s in sure if step != finest and s.size <= _SMALL * step]
+            found = _distinct(found + [s for s in sure if s.size > _SMALL * step or step == finest])
             if step == finest or (main_only and any(s.size > longer / 6 for s in found)):
                 break
-            # Below the working size, the second opinion finds small faces at far less cost.
-            if (
-                step == working
-                and self._spotter
-                and seen
-                and min(s.size for s in seen) > _SMALL * step
-            ):
+            # The second opinion searches a finer size at far less cost, but misses tiny faces.
+            has_tiny = any(s.size < _TINY * step for s in sure)
+            if step == working and self._spotter and sure and not has_tiny:
+                closer = (self._around(picture, s.centre, s.size, _CLOSER) or s for s in small)
+                found = _distinct([*found, *closer])
                 break
             goal = working if step > working else finest
             step = goal if step <= 2 * _FINER * goal else step / _FINER
+        hints = seen if picture.working_level else []
         # A face that fills its picture gets better points, or shows at all, with a margin.
         if not found:
             tight = self._around(picture, *box_frame((0, 0, *picture.size)), _AROUND_BOX)
-            return [tight] if tight and tight.score >= self._sure else []
+            return [tight] if tight and tight.score >= self._sure else [], hints
         filling = 0.6 * min(picture.size)
         return [
             self._around(picture, s.centre, s.size, _AROUND_BOX) or s if s.size > filling else s
             for s in found
-        ]
+        ], hints
 
-    def _everywhere(self, picture: Picture, step: float) -> list[_Guess]:
+    def _everywhere(self, picture: Picture, step: float, least: float) -> list[_Guess]:
         """The faces among samples `step` apart. A network of fixed size sees them in tiles."""
         width, height = (round(side / step) or 1 for side in picture.size)
         rows, columns = map(min, self._fixed or (height, width), (height, width), strict=True)
         middle, found = complex(picture.width - 1, picture.height - 1) / 2, []
         for x, y in product(_tile_centres(width, columns), _tile_centres(height, rows)):
-            found += self._scan(
-                picture, middle + step * complex(x, y), step, columns, rows, self._sure
-            )
+            found += self._scan(picture, middle + step * complex(x, y), step, columns, rows, least)
         return _distinct(sorted(found, key=lambda s: -s.score))
 
     def _checked(
-        self, picture: Picture, guesses: list[_Guess], spotter: Spotter, main_only: bool
+        self,
+        picture: Picture,
+        guesses: list[_Guess],
+        hints: list[_Guess],
+        spotter: Spotter,
+        main_only: bool,
     ) -> list[_Guess]:
-        kept, is_plain = [], bool(guesses)
+        kept, plain = [], []
         for guess in guesses:
             spot = _examined(picture, guess, spotter)
-            is_plain &= bool(spot and spot.is_upright and spot.score >= _PLAINLY_UPRIGHT)
+            if spot and spot.is_upright and spot.score >= _PLAINLY_UPRIGHT:
+                plain.append(spot)
             if spot and spot.score >= 0:
                 kept.append(self._aligned(picture, guess, spot))
             elif guess.score >= _BEYOND_DOUBT:
                 kept.append(guess)
             elif spot:  # reported, but not judged
                 kept.append(guess._replace(score=_LENIENT))
-        # YuNet misses many faces that lie on their side, and misplaces others. And it may not have
-        # searched a big photo for small ones.
-        tilted, known = [], Places()
+        if main_only and 0 < len(plain) == len(guesses):
+            return _distinct(kept)
+        known = Places()
         for guess in kept:
-            known.add(Spot(guess.centre, guess.size))
-        for spot in () if main_only and is_plain else spotter.spots(picture, main_only):
-            is_small = picture.working_level and spot.size < _SMALL * 2**picture.working_level
-            seen = (
-                self._aimed(picture, spot)
-                if not spot.is_upright or (is_small and spot not in known)
-                else None
-            )
-            tilted += [seen] if seen and seen.score >= self._sure else []
-        return _distinct(tilted + kept)
+            known.add(_spot(guess))
+        rough = picture.coarse(2**picture.working_level)  # costs no further decoding
+        new = [one for one in hints if _spot(one) not in known and _examined(rough, one, spotter)]
+        followed = (_examined(picture, hint, spotter) for hint in new)
+        spots = [spot for spot in followed if spot and spot.score >= 0]
+        # YuNet misses many faces that lie on their side, and misplaces others. Beside upright ones,
+        # the finest sizes need a search only if a big photo has shown a small face.
+        sizes = [one.size for one in spots] + [one.size for one in kept]
+        has_small = picture.working_level and any(
+            s < _SMALL * 2**picture.working_level for s in sizes
+        )
+        finest = max(picture.working_level, 1) if plain and not has_small else 0
+        spots += spotter.spots(picture, main_only, plain, finest)
+        again = (
+            self._aimed(picture, spot)
+            for spot in distinct(spots)
+            if not spot.is_upright or (picture.working_level and spot not in known)
+        )
+        return _distinct([seen for seen in again if seen and seen.score >= self._sure] + kept)
 
     def _aligned(self, picture: Picture, guess: _Guess, spot: Spot) -> _Guess:
         """The points for the face as `spot` has it. Without any, it is not judged."""
@@ -184,25 +201,48 @@ class YuNet:
         planes = np.zeros((3, rows, columns), np.float32)
         pixels = picture.warped(centre, step, width, height)
         planes[:, :height, :width] = pixels.transpose(2, 0, 1)[::-1]  # YuNet takes BGR
-        outputs, found = self._network.run(planes, _OUTPUTS), []
-        corner = centre - step * complex(width - 1, height - 1) / 2
+        outputs, cells = self._network.run(planes, _OUTPUTS), []
         for level, stride in enumerate(_STRIDES):
-            kind, presence, boxes, points = (out[0] for out in outputs[4 * level : 4 * level + 4])
-            scores = np.sqrt(kind.clip(0, 1) * presence.clip(0, 1)).ravel()
-            for index in np.flatnonzero(scores >= least).tolist():
-                row, column = divmod(index, planes.shape[2] // stride)
-                cell, unit = corner + step * stride * complex(column, row), step * stride
-                x, y, log_width, log_height = boxes[index].tolist()
-                size = abs(unit) * math.exp((log_width + log_height) / 2)
-                five = cell + unit * points[index].astype(np.float64).view(np.complex128)
-                found.append(_Guess(cell + unit * complex(x, y), size, five, float(scores[index])))
-        return _distinct(sorted(found, key=lambda s: -s.score))
+            heads, across = outputs[4 * level : 4 * level + 4], columns // stride
+            if [head.shape for head in heads] != [(1, rows // stride * across, n) for n in _WIDTHS]:
+                raise ModelError("the detector's outputs do not have the shapes of YuNet's")
+            cells += _cells(tuple(heads), stride, across, least).tolist()
+        corner, taken = centre - step * complex(width - 1, height - 1) / 2, Places()
+        return [
+            _Guess(corner + step * at, abs(step * size), corner + step * np.array(five), score.real)
+            for score, size, at, *five in sorted(cells, key=lambda cell: -cell[0].real)
+            if taken.claim(Spot(at, size))
+        ]
+
+
+@kernel
+def _cells(heads: tuple[np.ndarray, ...], stride: int, columns: int, least: float) -> np.ndarray:
+    """For each cell of one stride with a score of `least` or more, a complex row: that score, the
+    size, the centre and the five points."""
+    (kind, presence, boxes, points), count = heads, 0
+    out = np.empty((kind.size, 8), np.complex128)
+    for cell in range(kind.size):
+        squared = min(kind[0, cell, 0], 1) * min(presence[0, cell, 0], 1)
+        if squared >= least * least:
+            place, box = complex(cell % columns, cell // columns), boxes[0, cell]
+            out[count, 0] = math.sqrt(squared)
+            out[count, 1] = stride * math.exp((box[2] + box[3]) / 2)
+            out[count, 2] = stride * (place + complex(box[0], box[1]))
+            for n in range(5):
+                shift = complex(points[0, cell, 2 * n], points[0, cell, 2 * n + 1])
+                out[count, 3 + n] = stride * (place + shift)
+            count += 1
+    return out[:count]
 
 
 def _examined(picture: Picture, guess: _Guess, spotter: Spotter) -> Spot | None:
     start = Spot(guess.centre, guess.size * turn_of(guess.points))
     spots = spotter.examiner.settled(picture.coarse(guess.size / 40), [start], _POSSIBLE)
     return spots[0] if spots else None
+
+
+def _spot(guess: _Guess) -> Spot:
+    return Spot(guess.centre, guess.size)
 
 
 def _usual(spot: Spot) -> _Guess:
@@ -219,4 +259,4 @@ def _tile_centres(length: int, tile: int) -> list[float]:
 def _distinct(guesses: list[_Guess]) -> list[_Guess]:
     """Without those that repeat an earlier one."""
     places = Places()
-    return [guess for guess in guesses if places.claim(Spot(guess.centre, guess.size))]
+    return [guess for guess in guesses if places.claim(_spot(guess))]

@@ -94,7 +94,7 @@ def stored_path(path: str) -> bytes:
 
 
 def pixel_digest(picture: Picture) -> bytes:
-    return hashlib.sha256(picture.view(picture.working_level).pixels.data).digest()
+    return hashlib.sha256(picture.plain().pixels.data).digest()
 
 
 def stamp_of(path: str) -> str | None:
@@ -149,7 +149,7 @@ def analysed(path: str, engine: Engine, cropped: bool, threads: int) -> tuple[Si
         sight = Sight.of_video(watch(engine.model, path, threads, crops=True), Searched.WHOLE)
         # A file without a stamp is read again, and so its damage is reported again.
         return sight, facts_of(path, None if sight.error else stamp)
-    picture = Picture(path)
+    picture = Picture(path, lazy=True)
     facts, faces = facts_of(path, stamp, picture), engine.detect(picture, cropped=cropped)
     for region in facts.regions:
         if not region.is_guess and not any(same_face(region.box, face.box) for face in faces):

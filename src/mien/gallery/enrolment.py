@@ -303,7 +303,7 @@ def _examine(
         return Examined(Sight(hashlib.sha256(bytes(template)).digest(), (face,)))
     if is_video(subject):
         return _examine_video(engine, subject, boxes is not None or cropped)
-    picture, path = Picture.of(subject, bgr), _path_of(subject)  # type: ignore[arg-type]
+    picture, path = Picture.of(subject, bgr, lazy=True), _path_of(subject)  # type: ignore[arg-type]
     facts = facts_of(path, None, picture) if path and os.path.isfile(path) else None
     if boxes is None and known and known(name, digest := pixel_digest(picture)):
         return Examined(Sight(digest, (), picture.size), facts)

@@ -129,7 +129,7 @@ class Tagging:
 
 
 @dataclass(frozen=True)
-class Flaw:
+class Flaw(JsonFields):
     """What a check found. If it is about a `face`, `text` continues the words "a photo"."""
 
     text: str

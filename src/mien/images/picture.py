@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -20,7 +20,14 @@ from mien.images.formats.pillow import ImageReader
 from mien.images.formats.reader import Reader, check_size, decoding_errors
 from mien.images.orientation import TURNS, Turn, shown_orientation
 from mien.images.pixels import from_array, shown
-from mien.images.sampling import halve, sample_grid, sample_patches
+from mien.images.sampling import (
+    halve,
+    luminance,
+    sample_colours,
+    sample_grid,
+    sample_patches,
+    shrunk,
+)
 
 Source = File | bytearray | memoryview | Image.Image | np.ndarray
 
@@ -45,9 +52,12 @@ class Picture:
 
     Positions are complex numbers x + iy, in pixels of the upright picture at full size, with 0 at
     the centre of the top-left pixel. `width` and `height` are those of the full size too.
+
+    A `lazy` JPEG is not decoded until its pixels are used, so only then can damage in them show.
+    If the first use wants more detail than the working size, or colour, one decoding serves both.
     """
 
-    def __init__(self, source: Source | Reader, bgr: bool = False) -> None:
+    def __init__(self, source: Source | Reader, bgr: bool = False, lazy: bool = False) -> None:
         self._source: File | Image.Image | Reader
         if isinstance(source, np.ndarray):
             if source.ndim >= 2:
@@ -69,20 +79,22 @@ class Picture:
         with self._opened() as reader:
             self.working_level = (max(reader.size) // WORKING_SIDE).bit_length()
             self.unread_pages = reader.unread_pages
-            pixels = self._decoded(reader, "L", 2**self.working_level)
+            waits = lazy and reader.decodes_to_order
+            pixels = None if waits else self._decoded(reader, "L", 2**self.working_level)
             self.taken, self.has_xmp = reader.taken, bool(reader.info.get("xmp"))
             comment = reader.info.get("comment")
             self.comment = comment if isinstance(comment, bytes) else b""
             self._turn = _turn_of(self._source, reader)
         self.width, self.height = reader.size[:: -1 if self._turn.swap else 1]
-        self._views = {self.working_level: self._upright(pixels, 2**self.working_level)}
+        self._plain = pixels and self._upright(pixels, 2**self.working_level)
+        self._views = {self.working_level: self._plain} if self._plain else {}
 
     @classmethod
-    def of(cls, source: Source | Picture, bgr: bool = False) -> Picture:
+    def of(cls, source: Source | Picture, bgr: bool = False, lazy: bool = False) -> Picture:
         """`source` itself if it is a `Picture` already."""
         if isinstance(source, Picture):
             return source
-        if (picture := cls(source, bgr)).unread_pages:
+        if (picture := cls(source, bgr, lazy)).unread_pages:
             warnings.warn(pages_note(picture.unread_pages), stacklevel=4)
         return picture
 
@@ -93,13 +105,13 @@ class Picture:
     def view(self, level: int) -> View:
         """The picture reduced 2**level times. Levels below `working_level` cost a new decoding."""
         if level not in self._views:
-            if level < self.working_level:
-                self._views[level] = self._decode("L", level)
-            else:
-                finer = self.view(level - 1)
-                origin = finer.origin + finer.scale * (0.5 + 0.5j)
-                self._views[level] = View(halve(finer.pixels), 2 * finer.scale, origin)
+            self._views[level] = self._new_view(level)
         return self._views[level]
+
+    def plain(self) -> View:
+        """The working size straight from the decoder. Its `view` may be rounded otherwise."""
+        self._plain = self._plain or self._decode("L", self.working_level)
+        return self._plain
 
     def coarse(self, spacing: float) -> Picture:
         """This picture, but `patches` decodes nothing anew for detail finer than `spacing`."""
@@ -127,28 +139,15 @@ class Picture:
             and abs(2 * centre - complex(width - 1, height - 1)) < 1e-6
         ):
             return view.pixels
-        reduction, reach = (
-            2 ** _level_for(abs(right)),
-            abs(right) * math.hypot(width, height) / 2 + 2,
-        )
-        left, top = (max(int(at - reach), 0) for at in (centre.real, centre.imag))
-        part = view.pixels[
-            top : max(int(centre.imag + reach), 0), left : max(int(centre.real + reach), 0)
-        ]
-        if not part.size:
-            return np.zeros((height, width, 3), np.uint8)
-        # Pillow counts from the corner of a pixel, not from its centre.
-        start = (
-            centre - complex(left - 0.5, top - 0.5) - right * complex(width, height) / 2
-        ) / reduction
-        right /= reduction
-        matrix = right.real, -right.imag, start.real, right.imag, right.real, start.imag
-        image = Image.fromarray(part).reduce(reduction)
-        return np.asarray(
-            image.transform(
-                (width, height), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
-            )
-        )
+        pixels = view.pixels
+        if (reduction := 2 ** _level_for(abs(right))) > 1:
+            reach = abs(right) * math.hypot(width, height) / 2 + 2
+            left, top = (max(int(at - reach), 0) for at in (centre.real, centre.imag))
+            end, bottom = (max(int(at + reach), 0) for at in (centre.real, centre.imag))
+            pixels = shrunk(pixels, (top, bottom), (left, end), reduction)
+            centre = (centre - complex(left, top) + (0.5 + 0.5j)) / reduction - (0.5 + 0.5j)
+            right /= reduction
+        return sample_colours(pixels, complex(centre), complex(right), height, width)
 
     def patches(
         self, centres: np.ndarray, right: complex, down: complex, size: int, samples: int = 1
@@ -169,6 +168,16 @@ class Picture:
         view = self.view(_level_for(step))
         corner = (corner - view.origin) / view.scale
         return sample_grid(view.pixels, corner, step / view.scale, height, width)
+
+    def _new_view(self, level: int) -> View:
+        """From what is decoded already, if that can be."""
+        if level > self.working_level or (level == self.working_level and level - 1 in self._views):
+            finer = self.view(level - 1)
+            origin = finer.origin + finer.scale * (0.5 + 0.5j)
+            return View(halve(finer.pixels), 2 * finer.scale, origin)
+        if colour := self._colours.get(level):
+            return replace(colour, pixels=luminance(colour.pixels))
+        return self.plain() if level == self.working_level else self._decode("L", level)
 
     @contextmanager
     def _opened(self) -> Iterator[Reader]:

@@ -1,4 +1,4 @@
-"""Resampling kernels for grey pixels."""
+"""Resampling kernels."""
 
 import numpy as np
 
@@ -91,3 +91,71 @@ def sample_grid(
             blend = row[left] * (256 - share) + row[left + np.uint32(1)] * share
             out[y, x] = (blend + 32768) >> 16
     return out
+
+
+@kernel
+def luminance(colours: np.ndarray) -> np.ndarray:
+    """JPEG's grey (ITU-R BT.601) of RGB pixels."""
+    flat, out = colours.ravel(), np.empty(colours.size // 3, np.uint8)
+    for i in range(len(out)):
+        out[i] = (
+            19595 * flat[3 * i] + 38470 * flat[3 * i + 1] + 7471 * flat[3 * i + 2] + 32768
+        ) >> 16
+    return out.reshape(colours.shape[:2])
+
+
+@kernel
+def shrunk(
+    colours: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], side: int
+) -> np.ndarray:
+    """The means of blocks of `side`² RGB pixels, in a part that may reach past the end."""
+    height = max(min(rows[1], colours.shape[0]) - rows[0], 0)
+    width = max(min(columns[1], colours.shape[1]) - columns[0], 0)
+    out = np.empty((-(-height // side), -(-width // side), 3), np.uint8)
+    sums = np.empty(3 * width, np.uint32)
+    for y in range(len(out)):
+        sums[:], high = 0, min(side, height - y * side)
+        for row in range(high):
+            values = colours[rows[0] + y * side + row].ravel()[3 * columns[0] :]
+            for i in range(len(sums)):
+                sums[i] += values[i]
+        for x in range(out.shape[1]):
+            wide = min(side, width - x * side)
+            share = np.float32(1) / np.float32(high * wide)
+            for channel in range(3):
+                total = 0
+                for column in range(x * side, x * side + wide):
+                    total += sums[np.uint64(3 * column + channel)]
+                out[y, x, channel] = np.int32(total * share + np.float32(0.5))
+    return out
+
+
+@kernel
+def sample_colours(
+    colours: np.ndarray, centre: complex, right: complex, height: int, width: int
+) -> np.ndarray:
+    """See `Picture.warped`. Bilinear, in 256ths; the channels share one integer, 16 bits apart."""
+    (rows, columns, _), flat, u = colours.shape, colours.ravel(), np.uint64
+
+    def pixel(at: int) -> np.uint64:
+        return u(flat[u(at)]) | u(flat[u(at + 1)]) << u(16) | u(flat[u(at + 2)]) << u(32)
+
+    def blend(a: np.uint64, b: np.uint64, share: int) -> np.uint64:
+        return (a * u(256 - share) + b * u(share) + u(0x80_0080_0080)) >> u(8) & u(0xFF_00FF_00FF)
+
+    out = np.zeros(height * width * 3, np.uint8)
+    for y in range(height):
+        start = 256 * (centre + right * complex((1 - width) / 2, y - (height - 1) / 2))
+        for x in range(width):
+            at_x, at_y = start.real + 256 * x * right.real, start.imag + 256 * x * right.imag
+            if not (-128 <= at_x < 256 * columns - 128 and -128 <= at_y < 256 * rows - 128):
+                continue
+            fine_x, fine_y = max(int(at_x + 0.5), 0), max(int(at_y + 0.5), 0)
+            left, top = fine_x >> 8, fine_y >> 8
+            upper, beside = 3 * (top * columns + left), 3 * (left < columns - 1)
+            lower = upper + 3 * columns * (top < rows - 1)
+            above = blend(pixel(upper), pixel(upper + beside), fine_x & 255)
+            below = blend(pixel(lower), pixel(lower + beside), fine_x & 255)
+            rgb, at = blend(above, below, fine_y & 255), 3 * (y * width + x)
+            out[u(at)], out[u(at + 1)], out[u(at + 2)] = rgb, rgb >> u(16), rgb >> u(32)
+    return out.reshape(height, width, 3)

@@ -6,7 +6,6 @@ The constants were chosen on people whom neither the matcher nor the reported te
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class Candidate(JsonFields):
 
 
 @dataclass(frozen=True)
-class Identification:
+class Identification(JsonFields):
     """Who one face is.
 
     Attributes
@@ -51,9 +50,6 @@ class Identification:
     threshold: float
     candidates: tuple[Candidate, ...]
     reason: str | None
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"candidates": tuple(vars(one).copy() for one in self.candidates)}
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Engine:
         """As `detect`, without the templates."""
         if is_video(picture):
             return [*self._tracks(picture, boxes, cropped)]
-        faces = self._find(Picture.of(picture, bgr), boxes, cropped)
+        faces = self._find(Picture.of(picture, bgr, lazy=True), boxes, cropped)
         return [self.model.located(face) for face in faces]
 
     def detect(
@@ -81,8 +81,8 @@ class Engine:
         """
         if is_video(picture):
             return [*self._tracks(picture, boxes, cropped)]
-        faces = self._find(Picture.of(picture, bgr), boxes, cropped)
-        return [self.model.described(face) for face in faces]
+        faces = self._find(Picture.of(picture, bgr, lazy=True), boxes, cropped)
+        return self.model.described(faces)
 
     def embed(
         self, picture: Subject, *, bgr: bool = False, boxes: Any = None, cropped: bool = False
@@ -129,7 +129,7 @@ class Engine:
         unknown = [subject for subject, faces in zip(inputs, known, strict=True) if faces is None]
 
         def detect(subject: Pixels) -> list[Face]:
-            return engine.detect(Picture.of(subject, bgr), cropped=cropped)
+            return engine.detect(Picture.of(subject, bgr, lazy=True), cropped=cropped)
 
         batch = Batch(processes=all(isinstance(subject, str) for subject in unknown))
         detected = batch.attempt(detect, unknown, "Finding faces")
@@ -164,7 +164,7 @@ class Engine:
             if not (tracks := self._tracks(subject, boxes, cropped)):
                 raise NoFaceError(NO_FACE)
             return MainFace(max(tracks, key=lambda track: track.presence).template, len(tracks))
-        picture = Picture.of(subject, bgr)  # type: ignore[arg-type]
+        picture = Picture.of(subject, bgr, lazy=True)  # type: ignore[arg-type]
         if not (faces := self._find(picture, boxes, cropped, main_only=not count)):
             raise NoFaceError(NO_FACE)
         if which >= len(faces):

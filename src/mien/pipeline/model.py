@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from mien.landmarks.shapes import to_points
 from mien.matching.calibration import Calibration
 from mien.matching.template import Template
 from mien.pipeline.face import Face, LocatedFace
+from mien.recognition.conditions import Conditions
 from mien.recognition.embedder import Embedder
+
+_AT_ONCE = 32  # faces
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,18 +57,31 @@ class Model:
     def check(self) -> None:
         """Run every stage once, so that one which cannot work fails before a long job."""
         blank = Picture(np.zeros((112, 112), np.uint8))
-        self.described(self.find(blank, cropped=True)[0])
+        self.described(self.find(blank, cropped=True))
 
     def located(self, face: PlacedFace) -> LocatedFace:
         seen, limits = self.embedder.conditions(face), self.calibration.limits
         points = to_points(face.fit.shape)
         return LocatedFace(face.box, points, seen, limits.quality(seen), limits.problem(seen))
 
-    def described(self, face: PlacedFace) -> Face:
-        return Face.of(face.box, to_points(face.fit.shape), self.template(face), self.calibration)
+    def described(self, faces: Sequence[PlacedFace]) -> list[Face]:
+        points = [to_points(face.fit.shape) for face in faces]
+        parts = zip(faces, points, self.templates(faces), strict=True)
+        return [Face.of(face.box, shape, made, self.calibration) for face, shape, made in parts]
 
     def template(self, face: PlacedFace) -> Template:
-        conditions, description = self.embedder.conditions(face), self.embedder.describe(face)
+        return self.templates([face])[0]
+
+    def templates(self, faces: Sequence[PlacedFace]) -> list[Template]:
+        """Each stage takes several faces in turn, so that its weights stay in the CPU's cache."""
+        made = list[Template]()
+        for some in batched(faces, _AT_ONCE, strict=False):
+            descriptions = list(map(self.embedder.describe, some))
+            conditions = list(map(self.embedder.conditions, some))
+            made += map(self._encoded, descriptions, conditions, strict=True)
+        return made
+
+    def _encoded(self, description: np.ndarray, conditions: Conditions) -> Template:
         vector, level, capture = self.embedder.encode(description, np.array(conditions, float))
         return Template(vector.astype(np.float16), float(level), capture, conditions, self.id)
 

@@ -25,7 +25,10 @@ class NetworkEmbedder:
 
     def __init__(self, id: str, record: Record, reader: FaceReader | None) -> None:
         self.id, self._reader, self._bgr = id, reader, record.settings["bgr"]
-        self._mean, self._std = (np.float32(record.settings[name]) for name in ("mean", "std"))
+        self._mean, self._std = (
+            np.array(record.settings[name], np.float32).reshape(-1, 1, 1)
+            for name in ("mean", "std")
+        )
         self._cohort = (
             Cohort.from_arrays(record.arrays) if "cohort/values" in record.arrays else None
         )
@@ -35,9 +38,10 @@ class NetworkEmbedder:
             raise ModelError(f"the embedder must take 3 × 112 × 112 pictures, not {shape}")
 
     def conditions(self, face: PlacedFace) -> Conditions:
-        picture, seen = face.picture, face.sighting
+        seen = face.sighting
         left, right, nose = seen.keypoints[:3]
         turn = frame(_CENTRED, seen.keypoints)
+        picture = face.picture.coarse(1.4 * abs(turn))  # as fine as the network sees it
         inner = picture.patches(np.array([seen.keypoints.mean()]), turn, 1j * turn, 48, samples=2)
         # In eye distances, which shrink as the head turns. A half-turned head stays within the
         # limit; on profiles, one in five of CFP's true pairs would be "different".
@@ -52,9 +56,9 @@ class NetworkEmbedder:
 
     def describe(self, face: PlacedFace) -> np.ndarray:
         network = self._network
-        pixels = _aligned(face)[..., :: -1 if self._bgr else 1].astype(np.float32)
-        pixels = (pixels - self._mean) / self._std
-        pixels = pixels if network.shape[2] == 3 else pixels.transpose(2, 0, 1)
+        planes = _aligned(face).transpose(2, 0, 1)[:: -1 if self._bgr else 1]
+        planes = (planes.astype(np.float32, order="C") - self._mean) / self._std
+        pixels = planes.transpose(1, 2, 0) if network.shape[2] == 3 else planes
         vector = network.run(pixels, network.outputs[:1])[0].ravel()
         if not np.isfinite(vector).all() or not 2 <= len(vector) < 2**16:
             raise ModelError("the embedder's first output is not a vector of numbers")

@@ -20,6 +20,7 @@ from mien.web.subjects import Sent, content_of, templates_in
 from mien.web.workers import Workers
 
 JsonObject = dict[str, Any]
+_THREADS = 3  # for a job: while one works, the others keep its worker process supplied
 _NOISE = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
 
 
@@ -36,7 +37,7 @@ class Service:
 
     def __init__(self, engine: Engine, keeper: Keeper | None, jobs: int) -> None:
         self.engine, self.jobs, self._keeper = engine, jobs, keeper
-        self._threads, self.workers = ThreadPoolExecutor(jobs), Workers(engine, jobs)
+        self._threads, self.workers = ThreadPoolExecutor(_THREADS * jobs), Workers(engine, jobs)
         # Loads the model and its kernels now, so that the first request does not wait for them.
         engine.locate(_NOISE)
         self._specimens = {engine.model.id: engine.embed(_NOISE, cropped=True)}
@@ -64,10 +65,14 @@ class Service:
 
     def read(self, upload: UploadFile) -> Sent:
         faces = templates_in(content := content_of(upload), self.specimen)
-        return Picture(content) if faces is None else faces
+        return Picture(content, lazy=True) if faces is None else faces
 
     async def run[Result](self, work: Callable[[], Result]) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        def in_turn() -> Result:
+            with self.workers.turns:
+                return work()
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, in_turn)
 
     async def each(
         self, photos: Sequence[UploadFile], work: Callable[[Sent], JsonObject]

@@ -6,7 +6,7 @@ overlap, their small photos go to processes. A server with one user never starts
 
 import threading
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
@@ -22,10 +22,12 @@ _BUSY = 20  # photos that must have overlapped another
 
 
 class Workers:
-    """Threads share one. Until the processes are ready, and if one dies, they work themselves."""
+    """Threads share one, and each holds one of its `turns`, except while it waits for a process.
+    Until the processes are ready, or ready again after one has died, they work themselves."""
 
     def __init__(self, engine: Engine, jobs: int) -> None:
         self._engine, self._jobs = engine, min(jobs, _MOST)
+        self.turns = threading.Semaphore(jobs)
         self._stack, self._lock = ExitStack(), threading.Lock()
         self._pool: Pool | None = None
         self._warming: list[Future] = []
@@ -46,14 +48,25 @@ class Workers:
         call = method, picture, options
         if picture.width * picture.height > _SMALL:
             return _called(self._engine, call)
-        if self._pool and self.are_ready:
-            with suppress(BrokenExecutor):
-                return self._pool.submit([call]).result()[0]
+        if self.are_ready and (pool := self._pool):
+            self.turns.release()
+            try:
+                return pool.submit([call]).result()[0]
+            except BrokenExecutor:
+                self._drop(pool)
+            finally:
+                self.turns.acquire()
         self._count(+1)
         try:
             return _called(self._engine, call)
         finally:
             self._count(-1)
+
+    def _drop(self, broken: Pool) -> None:
+        with self._lock:
+            if self._pool is broken:
+                self._pool, self._warming, self._overlaps = None, [], 0
+                self._stack.close()
 
     def _count(self, change: int) -> None:
         with self._lock:

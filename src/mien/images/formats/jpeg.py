@@ -20,6 +20,8 @@ _NOISE = b"".join(bytes([*range(7, 250, 9), 0xFF, restart]) for restart in range
 
 
 class JpegReader(PillowReader):
+    decodes_to_order = True
+
     def decode(self, mode: str, reduction: int) -> tuple[Image.Image, int]:
         try:
             image, done = _drafted(self.image, mode, reduction)

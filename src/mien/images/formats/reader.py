@@ -24,11 +24,13 @@ class Reader(ABC):
     is_turned : whether `decode` makes that turn itself
     info : texts beside the pixels, such as "xmp" and "comment"
     unread_pages : further pictures in the file, which are no thumbnails
+    decodes_to_order : whether the header tells all this, and each size or mode is decoded anew
     """
 
     size: tuple[int, int]
     is_turned = False
     unread_pages = 0
+    decodes_to_order = False
 
     @property
     @abstractmethod

@@ -49,7 +49,7 @@ class Follower:
             unseen = [trail.box(picture) for trail in due if not _is_among(trail, found)]
             found += self._found_again(picture, unseen, found)
         busy = [trail for trail in self.shown if trail not in due]
-        faces = [self._model.described(one) for one in found if not _is_taken(one.box, busy)]
+        faces = self._model.described([one for one in found if not _is_taken(one.box, busy)])
         free = [trail for trail in self.trails if trail not in busy]
         if not self._lookout.is_cut:
             faces = [self._in_context(face, free, picture, time) for face in faces]
