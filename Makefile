@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 
 .PHONY: demo test lint
 
 demo: .venv/installed
 	$(BIN)/mien demo
 
-test: .venv/installed
+test: .venv/trainable
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
@@ -17,5 +18,11 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
+	touch $@
+
+# Apart from the rest: PyTorch takes gigabytes, and only the tests need it.
+.venv/trainable: .venv/installed
+	$(INSTALL) $$($(BIN)/python -c "import tomllib; \
+		print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['train'])")
 	touch $@

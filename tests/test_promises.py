@@ -52,7 +52,8 @@ def test_children_are_not_taken_for_each_other_nor_ruled_out_as_grown_ups(cli, d
     assert max(row["true_different"] for row in found.values()) <= 4
 
 
-def test_members_are_named_and_photos_grouped(cli, data):
+def test_members_are_named_and_photos_grouped(cli, data, monkeypatch):
+    monkeypatch.setattr("mien.evaluation.verdicts.gallery.SIZES", (50,))
     named = rows(cli("bench", "gallery", data / "lfw", "--json"))["lfw", "50"]
     assert named["strangers_named"] <= 1
     assert named["named_rightly"] > 88

@@ -50,7 +50,8 @@ def test_too_few_people_and_a_foreign_output_are_refused(cli, people, photos, tm
     assert (tmp_path / "notes").read_text() == "mine"
 
 
-def test_landmarks_and_detector_retrain_from_marked_pictures(cli, people, tmp_path):
+def test_landmarks_and_detector_retrain_from_marked_pictures(cli, people, tmp_path, monkeypatch):
+    monkeypatch.setattr("mien.training.crops._COPIES", 6)  # for speed
     marked, empty, model = tmp_path / "marked", tmp_path / "empty", tmp_path / "own.mien"
     marked.mkdir(), empty.mkdir()
     for number, path in enumerate(sorted(people.glob("*/0.jpg"))):

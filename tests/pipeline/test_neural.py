@@ -265,7 +265,8 @@ def test_a_tilted_face_that_yunet_takes_for_upright_is_aligned(model, collins, a
     assert abs(np.angle(seen.turn * np.exp(1j * np.radians(angle)), deg=True)) < 12
 
 
-def test_a_detector_is_taught_from_unmarked_photos(cli, networks, squares, tmp_path):
+def test_a_detector_is_taught_from_unmarked_photos(cli, networks, squares, tmp_path, monkeypatch):
+    monkeypatch.setattr("mien.training.spotting.recipe._PATCHES", 60)  # for speed
     (empty := tmp_path / "empty").mkdir()
     Image.fromarray(gravel()).save(empty / "gravel.png")
     args = "train", "detector", squares, "--teacher", networks[0], "-o", tmp_path / "own.mien"

@@ -46,7 +46,8 @@ def test_own_methods_and_features_join_the_table(cli, people, tmp_path, monkeypa
     assert "person 0" in cli("bench", "verify", people, "--features", "short.npz").err
 
 
-def test_a_labelled_list_and_the_unrestricted_protocol(cli, people, tmp_path):
+def test_a_labelled_list_and_the_unrestricted_protocol(cli, people, tmp_path, monkeypatch):
+    monkeypatch.setattr("mien.datasets.pair_protocols.FOLDS", 3)  # for speed
     photos = sorted(people.glob("*/[012].jpg"))
     rows = [(a, b, a.parent == b.parent) for a, b in combinations(photos, 2)]
     rows = [row for row in rows if row[2]] + [row for row in rows if not row[2]][::17]
