@@ -259,10 +259,36 @@ def test_a_tilted_face_that_yunet_takes_for_upright_is_aligned(model, collins, a
         axis = 92 * step / abs(step)
         return [yunet._usual(Spot(119.5 + 119.5j, axis))._replace(score=0.95)]
 
-    monkeypatch.setattr(yunet.YuNet, "_scan", always_upright)
+    monkeypatch.setattr(yunet.YuNetNetwork, "_scan", always_upright)
     picture = Picture(collins.crop((104, 0, 344, 240)).rotate(angle))
     (seen,) = stages.load_model(model).detector.find(picture, False)
     assert abs(np.angle(seen.turn * np.exp(1j * np.radians(angle)), deg=True)) < 12
+
+
+def test_a_detector_whose_outputs_have_other_shapes_is_refused(model, tmp_path):
+    network = onnx.load(detector(tmp_path / "odd.onnx", [1, 3, None, None]))
+    (shape,) = (one for one in network.graph.initializer if one.name == "skps_8")
+    shape.CopyFrom(numpy_helper.from_array(np.array([1, -1, 5]), shape.name))
+    onnx.save(network, tmp_path / "odd.onnx")
+    with pytest.raises(mien.ModelError, match="shapes of YuNet's"):
+        mien.Engine(with_detector(model, tmp_path / "odd.onnx")).locate(gravel())
+
+
+@pytest.mark.parametrize(("score", "is_found"), [(0.3, True), (0.05, False)])
+def test_a_faint_hint_in_a_big_photo_is_followed_up(model, collins, score, is_found, monkeypatch):
+    large, small = Spot(1200 + 1200j, 920), Spot(3060 + 560j, 46)
+
+    def hinting(self, picture, centre, step, width, height, least):
+        if width == height:
+            return [yunet._usual(Spot(centre, step * width / 2))._replace(score=0.9)]
+        guesses = yunet._usual(large)._replace(score=0.9), yunet._usual(small)._replace(score=score)
+        return [guess for guess in guesses if guess.score >= least]
+
+    monkeypatch.setattr(yunet.YuNetNetwork, "_scan", hinting)
+    scene, head = Image.new("RGB", (4000, 3000), "grey"), collins.crop((104, 0, 344, 240))
+    scene.paste(head.resize((2400, 2400)))
+    scene.paste(head.resize((120, 120)), (3000, 500))
+    assert len(stages.load_model(model).detector.find(Picture(scene), False)) == 1 + is_found
 
 
 def test_a_detector_is_taught_from_unmarked_photos(cli, networks, squares, tmp_path, monkeypatch):
