@@ -10,7 +10,7 @@ from scipy.ndimage import map_coordinates
 from mien.errors import PictureError
 from mien.images import Picture
 from mien.images.formats.jpeg import JpegReader
-from mien.images.sampling import shrunk
+from mien.images.sampling import block_means
 
 
 def encoded(image, kind, **options):
@@ -182,4 +182,5 @@ def test_a_colour_warp_equals_pillows_also_beyond_the_edge(small, right):
 def test_shrunk_colours_are_pillows_block_means(small, side):
     image = small.convert("RGB")
     theirs = image.crop((3, 5, *image.size)).reduce(side)
-    assert abs(shrunk(np.array(image), (5, 999), (3, 999), side).astype(int) - theirs).max() <= 1
+    ours = block_means(np.array(image), (5, 999), (3, 999), side)
+    assert abs(ours.astype(int) - theirs).max() <= 1

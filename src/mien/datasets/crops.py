@@ -22,10 +22,9 @@ def read_crops(photos: Sequence[Photo], batch: Batch) -> np.ndarray:
 
 
 def _crop(photo: Photo) -> np.ndarray:
+    is_packed = photo.path.lower().endswith(".bz2")
     try:
-        picture = Picture(
-            _unpacked(photo.path) if photo.path[-4:].lower() == ".bz2" else photo.path
-        )
+        picture = Picture(_unpacked(photo.path) if is_packed else photo.path)
     except PictureError as error:
         raise DataError(f"{photo.path}: {error}") from None
     image = Image.fromarray(picture.view(picture.working_level).pixels)

@@ -14,7 +14,8 @@ _OFFICIAL = {
 }
 _HELD_OUT = "held-out"
 _CONDITIONS = (
-    *("neutral", "expression", "pose", "light", "pose-and-light", "free", "sunglasses", "scarf"),
+    *("neutral", "expression", "pose", "light", "pose-and-light"),
+    *("free", "sunglasses", "scarf"),
 )
 
 

@@ -104,9 +104,8 @@ def read_protocol(
     if view == 1 and layout != "LFW":
         raise DataError(f"{source}: only LFW has a View 1")
 
-    numbers = {
-        path: n for n, path in enumerate(dict.fromkeys(p for x in listed for p in (x.a, x.b)))
-    }
+    paths = dict.fromkeys(path for pair in listed for path in (pair.a, pair.b))
+    numbers = {path: n for n, path in enumerate(paths)}
     people = None
     if unrestricted and base:
         for photo in base.photos:

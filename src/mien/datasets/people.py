@@ -167,9 +167,8 @@ def _by_file_name(paths: Sequence[str], pattern: re.Pattern[str]) -> tuple[Photo
             return ()
         labels = match.groupdict()
         age = int(labels["age"]) if "age" in labels else None
-        photos.append(
-            Photo(path, labels["person"], age, _UTK_KINDS.get(labels.get("kind", ""), ""))
-        )
+        kind = _UTK_KINDS.get(labels.get("kind", ""), "")
+        photos.append(Photo(path, labels["person"], age, kind))
     return tuple(photos)
 
 

@@ -67,7 +67,6 @@ def _rows(
                 f"put quotes around a value that contains {separator!r}"
             )
         if any(cells) and [cell.casefold() for cell in cells] != header:
-            rows.append(
-                (number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)))
-            )
+            named = dict(zip(header, cells, strict=False))  # a row may end early
+            rows.append((number, dict.fromkeys(header, "") | named))
     return rows

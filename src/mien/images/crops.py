@@ -30,10 +30,8 @@ def crop_face(picture: Picture, box: Box, turn: complex = 1) -> tuple[bytes, Box
     width, height = np.maximum(np.rint((end - start) / reduction), 1).astype(int).tolist()
 
     def cut(view: View) -> Image.Image:
-        edges = (
-            np.array([start, end]) - 0.5 - (view.origin.real, view.origin.imag)
-        ) / view.scale + 0.5
-        edges = edges.clip(0, view.pixels.shape[1::-1])
+        corners = np.array([start, end]) - 0.5 - (view.origin.real, view.origin.imag)
+        edges = (corners / view.scale + 0.5).clip(0, view.pixels.shape[1::-1])
         (left, top), (right, bottom) = edges[0].astype(int), np.ceil(edges[1]).astype(int)
         part, area = Image.fromarray(view.pixels[top:bottom, left:right]), edges - (left, top)
         return part.resize((width, height), Image.Resampling.HAMMING, tuple(area.ravel().tolist()))
@@ -47,17 +45,16 @@ def crop_face(picture: Picture, box: Box, turn: complex = 1) -> tuple[bytes, Box
     for _ in range(round(np.angle(turn) / (np.pi / 2)) % 4):
         x, y, across, down = y, image.width - 1 - x - across, down, across
         image = image.transpose(Image.Transpose.ROTATE_90)
-    inner, file = (round(x, 2), round(y, 2), round(across, 2), round(down, 2)), io.BytesIO()
+    inner = round(x, 2), round(y, 2), round(across, 2), round(down, 2)
     mark = "mien face {} {} {} {} in {} {}".format(*inner, *image.size)
+    file = io.BytesIO()
     image.save(file, "JPEG", quality=_QUALITY, optimize=True, comment=mark)
     return file.getvalue(), inner
 
 
 def marked_box(picture: Picture) -> Box | None:
     """Where the face is, if the picture is one of these crops: it may show a neighbour too."""
-    if (found := _MARK.fullmatch(picture.comment)) and picture.size == (
-        int(found[5]),
-        int(found[6]),
-    ):
-        return float(found[1]), float(found[2]), float(found[3]), float(found[4])
-    return None
+    if not (found := _MARK.fullmatch(picture.comment)):
+        return None
+    x, y, width, height, *size = map(float, found.groups())
+    return (x, y, width, height) if tuple(size) == picture.size else None

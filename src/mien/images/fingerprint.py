@@ -5,7 +5,8 @@ from PIL import Image
 
 from mien.images.picture import Picture
 
-_SIDE, _WORTH_TONING = 16, 0.6
+_SIDE = 16
+_WORTH_TONING = 0.6  # the plain correlation from which two thumbs' tones are matched
 _COSINES = np.cos(np.pi * np.outer(np.arange(1, 9), np.arange(_SIDE) + 0.5) / _SIDE)
 
 
@@ -28,9 +29,9 @@ def likeness(a: bytes, b: bytes) -> float:
     one, other = _pixels(a), _pixels(b)
     if (plain := _correlation(one, other)) < _WORTH_TONING:
         return plain
-    powers = np.vander(one.ravel() / 255, 5)
-    toned = powers @ np.linalg.solve(powers.T @ powers + 1e-9 * np.eye(5), powers.T @ other.ravel())
-    return _correlation(toned.reshape(one.shape), other)
+    powers = np.vander(one.ravel() / 255, 5)  # the tone curve is a quartic, by least squares
+    curve = np.linalg.solve(powers.T @ powers + 1e-9 * np.eye(5), powers.T @ other.ravel())
+    return _correlation((powers @ curve).reshape(one.shape), other)
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:

@@ -4,6 +4,7 @@ import mimetypes
 import os
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,16 +28,14 @@ RAW_SUFFIXES = (
     *(".rwl", ".orf", ".pef", ".srw", ".mrw", ".x3f", ".3fr", ".iiq", ".erf", ".kdc", ".dcr"),
 )
 _OUR_FILES = ".npz", ".mien", ".db", ".db-journal", ".safetensors", ".onnx"
+_INSIDE_APPLE_PHOTOS = "resources", "private", "scopes", "Thumbnails", "Previews"
 # Recycle bins, snapshots and thumbnails: of Synology, QNAP, NetApp, Windows, macOS and Lightroom.
 _SYSTEM = (
     *(".*", "@eaDir", "#recycle", "#snapshot", "@sharebin", "@sharesnap"),
     *("@Recycle", "@Recycle.bin", "@Recently-Snapshot", "@__thumb", "@Transcode", "~snapshot"),
     *("$RECYCLE.BIN", "RECYCLER", "System Volume Information", "Thumbs.db", "ehthumbs.db"),
     *("__MACOSX", "Network Trash Folder", "Temporary Items", "Backups.backupdb", "*.lrdata"),
-    *(
-        f"*.photoslibrary/{name}"
-        for name in ("resources", "private", "scopes", "Thumbnails", "Previews")
-    ),
+    *(f"*.photoslibrary/{name}" for name in _INSIDE_APPLE_PHOTOS),
 )
 _SNIFFED = 1024  # bytes
 _LIVE = 6  # seconds, at most, of the video that belongs to a photo
@@ -165,11 +164,9 @@ def _walk(
     for entry, (path, cause) in zip(entries, unwanted.items(), strict=True):
         is_folder = os.path.isdir(entry)
         if cause:
+            is_media = _named(path, VIEWABLE_SUFFIXES + RAW_SUFFIXES + VIDEO_SUFFIXES)
             # macOS keeps a file's attributes in "._" and its name.
-            if is_folder or (
-                _named(path, VIEWABLE_SUFFIXES + RAW_SUFFIXES + VIDEO_SUFFIXES)
-                and entry.name[:2] != "._"
-            ):
+            if is_folder or (is_media and not entry.name.startswith("._")):
                 yield path, cause
         elif is_folder and is_group_output(path):
             yield path, LeftOut.CROPS
@@ -236,11 +233,8 @@ def _matches(path: str, patterns: tuple[str, ...]) -> bool:
 @cache
 def _compiled(patterns: tuple[str, ...]) -> list[tuple[int, re.Pattern[str]]]:
     """One expression for all the patterns that have as many parts."""
-    keys = [name_key(PurePath(pattern).as_posix()) for pattern in patterns]
-    return [
-        (
-            slashes + 1,
-            re.compile("|".join(translate(key) for key in keys if key.count("/") == slashes)),
-        )
-        for slashes in {key.count("/") for key in keys}
-    ]
+    by_depth = defaultdict(list)
+    for pattern in patterns:
+        key = name_key(PurePath(pattern).as_posix())
+        by_depth[key.count("/") + 1].append(translate(key))
+    return [(depth, re.compile("|".join(some))) for depth, some in by_depth.items()]

@@ -61,9 +61,8 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, picture: Picture) -> Sketch:
-        pixels = picture.view(
-            max((max(picture.size) // _SCENE).bit_length() - 1, picture.working_level)
-        ).pixels
+        level = (max(picture.size) // _SCENE).bit_length() - 1
+        pixels = picture.view(max(level, picture.working_level)).pixels
         return cls(pixels.astype(np.float32).ravel(), picture.size)
 
     def change(self, other: Sketch) -> float:

@@ -43,11 +43,8 @@ TURNS = {
 def shown_orientation(file: object, reader: Reader) -> int:
     """A sidecar counts only where the photo claims no turn. Sidecars begin as copies of a photo's
     own XMP, whose tag is often stale, so one that only repeats that says nothing."""
-    if (
-        (own := reader.orientation) != 1
-        or reader.is_turned
-        or not isinstance(file, str | os.PathLike)
-    ):
+    own = reader.orientation
+    if own != 1 or reader.is_turned or not isinstance(file, str | os.PathLike):
         return own
     beside = sidecar_orientation(file)
     return 1 if beside == _orientation_in(reader.info.get("xmp")) else beside

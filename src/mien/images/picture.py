@@ -21,12 +21,12 @@ from mien.images.formats.reader import Reader, check_size, decoding_errors
 from mien.images.orientation import TURNS, Turn, shown_orientation
 from mien.images.pixels import from_array, shown
 from mien.images.sampling import (
+    block_means,
     halve,
     luminance,
     sample_colours,
     sample_grid,
     sample_patches,
-    shrunk,
 )
 
 Source = File | bytearray | memoryview | Image.Image | np.ndarray
@@ -133,18 +133,15 @@ class Picture:
         """RGB samples around `centre`, the vector `right` apart; black beyond the picture."""
         view = self.colour(_level_for(abs(right)))
         centre, right = (centre - view.origin) / view.scale, right / view.scale
-        if (
-            right == 1
-            and view.pixels.shape[:2] == (height, width)
-            and abs(2 * centre - complex(width - 1, height - 1)) < 1e-6
-        ):
-            return view.pixels
         pixels = view.pixels
+        is_centred = abs(2 * centre - complex(width - 1, height - 1)) < 1e-6
+        if right == 1 and is_centred and pixels.shape[:2] == (height, width):
+            return pixels
         if (reduction := 2 ** _level_for(abs(right))) > 1:
             reach = abs(right) * math.hypot(width, height) / 2 + 2
             left, top = (max(int(at - reach), 0) for at in (centre.real, centre.imag))
             end, bottom = (max(int(at + reach), 0) for at in (centre.real, centre.imag))
-            pixels = shrunk(pixels, (top, bottom), (left, end), reduction)
+            pixels = block_means(pixels, (top, bottom), (left, end), reduction)
             centre = (centre - complex(left, top) + (0.5 + 0.5j)) / reduction - (0.5 + 0.5j)
             right /= reduction
         return sample_colours(pixels, complex(centre), complex(right), height, width)
@@ -203,7 +200,8 @@ class Picture:
             return shown(image, mode, scale // done)
 
     def _upright(self, image: Image.Image, scale: int) -> View:
-        (_, flip_x, flip_y), pixels = self._turn, self._turn.applied(np.asarray(image))
+        _, flip_x, flip_y = self._turn
+        pixels = self._turn.applied(np.asarray(image))
         # Reduction pads the last row and column, and a flip brings that padding to the front.
         padding = complex(flip_x * (-self.width % scale), flip_y * (-self.height % scale))
         return View(np.array(pixels, order="C"), scale, (scale - 1) * (0.5 + 0.5j) - padding)

@@ -14,22 +14,21 @@ def from_array(array: np.ndarray, bgr: bool = False, any_range: bool = False) ->
     is for a file's samples: of any type, and perhaps grey with alpha."""
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
-    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in (3, 4, 2 if any_range else 3)):
+    channels = (2, 3, 4) if any_range else (3, 4)
+    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in channels):
         raise PictureError(
             f"an array of shape {array.shape} is no picture: expected (height, width) "
             "or (height, width, 3 or 4)"
         )
     if bgr and array.shape[2:] == (3,) and array.dtype == np.uint8:  # a tenth of indexing's time
-        return Image.frombytes(
-            "RGB", array.shape[1::-1], np.ascontiguousarray(array).data, "raw", "BGR"
-        )
+        data = np.ascontiguousarray(array).data
+        return Image.frombytes("RGB", array.shape[1::-1], data, "raw", "BGR")
     if bgr and array.ndim == 3:
         array = array[..., [2, 1, 0, 3][: array.shape[2]]]
     if array.ndim == 3 and array.shape[2] != 3 and array.dtype != np.uint8:
         # Alpha has a range of its own: opaque is 65,535 also beside twelve-bit colour.
-        array = np.dstack(
-            [eight_bit(part, any_range) for part in (array[..., :-1], array[..., -1])]
-        )
+        colours, alpha = array[..., :-1], array[..., -1]
+        array = np.dstack([eight_bit(colours, any_range), eight_bit(alpha, any_range)])
     return Image.fromarray(eight_bit(array, any_range))
 
 
@@ -38,9 +37,8 @@ def eight_bit(array: np.ndarray, any_range: bool = False) -> np.ndarray:
         return array
     if any_range and array.dtype.kind in "ib":
         array = array.clip(0) * np.uint8(255 if array.dtype == bool else 1)
-    if (array.dtype.kind, array.dtype.itemsize) == ("u", 2) or (
-        any_range and array.dtype.kind != "f"
-    ):
+    is_uint16 = array.dtype.kind == "u" and array.dtype.itemsize == 2  # in either byte order
+    if is_uint16 or (any_range and array.dtype.kind != "f"):
         # Cameras put 8 to 14 bits into 16 without saying so; the brightest pixel tells.
         bits, out = max(8, int(array.max()).bit_length()), np.empty(array.shape, np.uint8)
         return np.right_shift(array, bits + bits % 2 - 8, out=out, casting="unsafe")

@@ -105,7 +105,7 @@ def luminance(colours: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def shrunk(
+def block_means(
     colours: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], side: int
 ) -> np.ndarray:
     """The means of blocks of `side`² RGB pixels, in a part that may reach past the end."""

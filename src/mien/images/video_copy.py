@@ -15,16 +15,8 @@ from mien.images.decoding import File
 from mien.images.video import Video, open_video
 
 _TICK = Fraction(1, 90_000)
-_SOUNDS = (
-    "aac",
-    "mp2",
-    "mp3",
-    "flac",
-    "ac3",
-    "eac3",
-    "opus",
-    "alac",
-)  # that an MP4 file can hold as they are
+# The codecs whose sound an MP4 file can hold as it is.
+_SOUNDS = "aac", "mp2", "mp3", "flac", "ac3", "eac3", "opus", "alac"
 
 
 def write_copy(

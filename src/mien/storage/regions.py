@@ -150,9 +150,8 @@ def _new_item(rdf: _Element, frame: Frame, box: Box) -> _Element:
         add(fields_holder(regions), "mwg-rs:AppliedToDimensions", "stDim", w=w, h=h, unit="pixel")
     item = add(items_of(field_of(regions, "mwg-rs:RegionList"), "rdf:Bag"), "rdf:li")
     fields = add(item, "rdf:Description", "mwg-rs", Type="Face")
-    x, y, w, h = (
-        f"{value:.6f}" for value in (frame.applied_to(_applied_size(rdf)) or frame).area(box)
-    )
+    applied = frame.applied_to(_applied_size(rdf)) or frame
+    x, y, w, h = (f"{value:.6f}" for value in applied.area(box))
     add(fields, "mwg-rs:Area", "stArea", x=x, y=y, w=w, h=h, unit="normalized")
     return item
 

@@ -72,7 +72,8 @@ def read_regions(path: FilePath) -> list[tuple[str, Box]]:
     """The named faces in the photo's sidecar, and the embedded ones that it does not name."""
     found: list[tuple[str, Box]] = []
     for name, box, *_ in read_tags(path).regions:
-        found += [] if any(same_face(box, old) for _, old in found) else [(name, box)]
+        if not any(same_face(box, old) for _, old in found):
+            found.append((name, box))
     return found
 
 
@@ -188,8 +189,9 @@ def _add_all(rdf: _Element, photo: _Photo, regions: Sequence[Region]) -> None:
             add_region(rdf, photo.frame, old._replace(is_ours=True, is_guess=True))
             present.append(old)
     for key in _KEYWORDS:
-        for word in () if _words(rdf, key) else _words(photo.embedded, key):
-            _add_word(rdf, key, word)
+        if not _words(rdf, key):
+            for word in _words(photo.embedded, key):
+                _add_word(rdf, key, word)
     for region in regions:
         name = _NOT_XML.sub("\ufffd", region.name)
         if not any(old.name == name and same_face(old.box, region.box) for old in present):

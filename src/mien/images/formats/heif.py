@@ -20,15 +20,13 @@ class HeifReader(PillowReader):
         super().__init__(stream)
         index = box_start(stream, (b"meta",), _LONGEST_INDEX)[1]
         rotation, mirror = _ROTATION.search(index), _MIRROR.search(index)
-        self._own = _ORIENTATIONS[mirror[1][0] + 1 if mirror else 0][
-            rotation[1][0] if rotation else 0
-        ]
+        flip = mirror[1][0] + 1 if mirror else 0
+        quarter_turns = rotation[1][0] if rotation else 0
+        self._own = _ORIENTATIONS[flip][quarter_turns]
         self.is_turned = self._own != 1
 
     @property
     def orientation(self) -> int:
-        return (
-            self._own
-            if self.is_turned
-            else valid_orientation(self.info.get("original_orientation"))
-        )
+        if self.is_turned:
+            return self._own
+        return valid_orientation(self.info.get("original_orientation"))

@@ -35,7 +35,9 @@ class JpegXlReader(Reader):
         height, ratio = side(), take(3)
         across, down = _RATIOS[ratio - 1]
         self.size = height * across // down if ratio else side(), height
-        self._orientation = take(3) + 1 if not take(1) and take(1) else 1
+        all_default = take(1)
+        has_extra_fields = not all_default and take(1)
+        self._orientation = take(3) + 1 if has_extra_fields else 1
 
     @property
     def orientation(self) -> int:

@@ -134,10 +134,8 @@ def _our_limits() -> Iterator[None]:
     of a PNG may then be as long as all of them together."""
     with _limit_lock:
         theirs = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
-        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = (
-            MAX_PIXELS,
-            PngImagePlugin.MAX_TEXT_MEMORY,
-        )
+        Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+        PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
         try:
             yield
         finally:

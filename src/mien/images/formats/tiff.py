@@ -29,9 +29,8 @@ _COLOURS = {
 }
 _SENSORS = PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW
 _JPEG = tifffile.COMPRESSION.OJPEG, tifffile.COMPRESSION.JPEG
-_THUMBNAIL = (
-    400  # pixels a side, up to which a page before a far larger one needs no flag to be one
-)
+# Pixels a side, up to which a page beside a far larger one is a thumbnail even without the flag.
+_THUMBNAIL = 400
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # its remarks on metadata
 
@@ -126,9 +125,8 @@ def _candidates(stream: BinaryIO, page: Any, index: int | None, is_raw: bool) ->
     holds_jpeg = page.compression in _JPEG and len(page.dataoffsets) == 1 and not page.jpegtables
     spans = [(page.dataoffsets[0], page.databytecounts[0])] if is_picture and holds_jpeg else []
     if _TAG.JpegIFOffset in page.tags and _TAG.JpegIFByteCount in page.tags:
-        start, length = (
-            page.tags.valueof(tag) for tag in (_TAG.JpegIFOffset, _TAG.JpegIFByteCount)
-        )
+        start = page.tags.valueof(_TAG.JpegIFOffset)
+        length = page.tags.valueof(_TAG.JpegIFByteCount)
         spans.append((np.ravel(start)[0], np.ravel(length)[0]))
     found = [_Candidate(_size(page), page, index)] if is_picture else []
     for start, length in spans if is_raw or not is_picture else ():
