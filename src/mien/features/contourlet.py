@@ -57,12 +57,11 @@ def contourlet(image: np.ndarray, scales: int = 3, directions: int = 4) -> Conto
         coarse = _smoothed(image, _NINE)[::2, ::2]
         shape, half = image.shape, image.shape[1] // 2 + 1
         detail = scipy.fft.rfft2(image - _expanded(coarse))
-        levels.append(
-            tuple(
-                scipy.fft.irfft2(detail * wedge.analysis[:, :half], shape)[wedge.samples]
-                for wedge in _wedges(shape, directions)
-            )
-        )
+        bands = [
+            scipy.fft.irfft2(detail * wedge.analysis[:, :half], shape)[wedge.samples]
+            for wedge in _wedges(shape, directions)
+        ]
+        levels.append(tuple(bands))
         image = coarse
     return Contourlets(tuple(levels), image)
 
@@ -100,7 +99,8 @@ def _wedges(shape: tuple[int, int], directions: int) -> list[_Wedge]:
 
     def split(node: tuple, a: np.ndarray, b: np.ndarray) -> list[tuple]:
         """The channel where P is −1, then that where it is +1."""
-        (analysis, synthesis, offset), p, root = node, sign(a) * sign(b), np.sqrt(2)
+        analysis, synthesis, offset = node
+        p, root = sign(a) * sign(b), np.sqrt(2)
         between = offset + (a + b) // 2
         return [
             (analysis * (root - p * (1 + p) / root), synthesis * (1 - p) / root, between),

@@ -34,9 +34,8 @@ class Pyramid:
         spectrum = np.zeros(shape, banks[0].responses.dtype)
         levels = [self.highpass[None], *self.bands, self.lowpass[None]]
         for level, bank in zip(levels, banks, strict=True):
-            spectrum[bank.lowest] += (scipy.fft.fft2(level.real) * bank.responses.conj()).sum(
-                axis=0
-            )
+            filtered = scipy.fft.fft2(level.real) * bank.responses.conj()
+            spectrum[bank.lowest] += filtered.sum(axis=0)
         return scipy.fft.ifft2(spectrum).real
 
     def steer(self, scale: int, angle: float) -> np.ndarray:

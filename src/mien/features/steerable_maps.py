@@ -33,10 +33,8 @@ def describe(crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     blurred brightness. It bears some movement. The detail is the two finest scales' phase, with
     unit length. It bears none, but hardly changes with the light.
     """
-    resized = Image.fromarray(crop.astype(np.float32)).resize(
-        (SIDE, SIDE), Image.Resampling.BILINEAR
-    )
-    image = log_brightness(np.asarray(resized))
+    floats = Image.fromarray(crop.astype(np.float32))
+    image = log_brightness(np.asarray(floats.resize((SIDE, SIDE), Image.Resampling.BILINEAR)))
     levels = steerable_bands(image, _SCALES, _ORIENTATIONS, margin=8, sparse=True)
     magnitudes = [np.abs(level) for level in levels]
     maps = [

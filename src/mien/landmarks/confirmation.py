@@ -112,9 +112,8 @@ def _still_wanted(
     if main_only and max(prominence(box, picture.size) for box in boxes) > 1.3 * sizes[0]:
         return []
     # Searching a big photo in full pays only if the faces so far suggest that there are small ones.
-    least = min(
-        MIN_FACE * 2 ** max(usual_level(picture) - 1, 0) - 1, min(box[2] for box in boxes) / 5
-    )
+    usual = MIN_FACE * 2 ** max(usual_level(picture) - 1, 0) - 1
+    least = min(usual, min(box[2] for box in boxes) / 5)
     return [size for size in sizes if size >= least]
 
 

@@ -113,10 +113,10 @@ class CascadeFitter:
         return best
 
     def sighting(self, fit: CheckedShape) -> Sighting:
-        points, fits = keypoints(fit.shape), {self.id: replace(fit, features=None)}
-        return Sighting(
-            face_box(fit.shape, turn_of(points)), points, fit.confidence, fit.confidence, fits
-        )
+        points = keypoints(fit.shape)
+        box = face_box(fit.shape, turn_of(points))
+        fits = {self.id: replace(fit, features=None)}
+        return Sighting(box, points, fit.confidence, fit.confidence, fits)
 
     def filling(self, picture: Picture) -> CheckedShape:
         """The face that a picture was cut down to, tightly or with a margin."""

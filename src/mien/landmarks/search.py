@@ -52,12 +52,10 @@ class ShapeSearch:
         patches = picture.patches(shape[sampled], pixel, 1j * pixel, PATCH)
         return gradient_histograms(patches), factor
 
-    def run(
-        self, picture: Picture, shape: np.ndarray, stages: slice = slice(None)
-    ) -> list[np.ndarray]:
+    def run(self, picture: Picture, shape: np.ndarray) -> list[np.ndarray]:
         """The starting shape, then the shape after each stage."""
         path = [shape]
-        for stage in self.stages[stages]:
+        for stage in self.stages:
             features, factor = self.describe(picture, path[-1], stage.radius, stage.sampled)
             reduced = stage.projection.apply(features)
             path.append(_moved(path[-1], factor, reduced, stage.regression, stage.offset))

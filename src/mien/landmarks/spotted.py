@@ -41,7 +41,8 @@ class SpottingDetector:
     def _sighting(self, picture: Picture, spot: Spot) -> Sighting:
         """A face that cannot take the points keeps the networks' box."""
         fit = self.fitter.locate(picture, spot.box, spot.turn, is_aimed=True)
-        if not spot.holds(*box_frame((seen := self.fitter.sighting(fit)).box)):
+        seen = self.fitter.sighting(fit)
+        if not spot.holds(*box_frame(seen.box)):
             usual = in_box(self.fitter.search.start * spot.turn, spot.box)
             fit = CheckedShape(usual, min(fit.confidence, _ASTRAY), min(fit.covered, 0))
             seen = self.fitter.sighting(fit)

@@ -69,9 +69,8 @@ class BoostedLDA(ScoringClassifier):
             mislabel /= mislabel.sum()
             hardness = mislabel.sum(axis=1)
             chosen = self._choose(labels, np.lexsort((ties, -hardness.astype(np.float32))))
-            learner = self._direct_lda(
-                X[chosen], labels[chosen], hardness[chosen], own.T @ mislabel
-            )
+            confusion = own.T @ mislabel  # the weight of taking class i for class j
+            learner = self._direct_lda(X[chosen], labels[chosen], hardness[chosen], confusion)
             votes = _votes(X, *learner)
             lead = (votes * own).sum(axis=1, keepdims=True) - votes
             loss = np.clip((mislabel * (1 - lead)).sum() / 2, 1e-6, 0.5 - 1e-6)
@@ -91,10 +90,12 @@ class BoostedLDA(ScoringClassifier):
         return scores
 
     def _choose(self, labels: np.ndarray, hardest_first: np.ndarray) -> np.ndarray:
-        classes = [hardest_first[labels[hardest_first] == c] for c in range(len(self.classes_))]
-        return np.concatenate(
-            [c[: max(1, min(round(self.share * len(c)), len(c) - 1))] for c in classes]
-        )
+        chosen = []
+        for label in range(len(self.classes_)):
+            members = hardest_first[labels[hardest_first] == label]
+            count = min(round(self.share * len(members)), len(members) - 1)
+            chosen.append(members[: max(count, 1)])
+        return np.concatenate(chosen)
 
     def _direct_lda(
         self, X: np.ndarray, labels: np.ndarray, hardness: np.ndarray, confusion: np.ndarray

@@ -1,6 +1,6 @@
 """Training a `ConvNet` with PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,10 +41,8 @@ class ConvLearner:
         maps = torch.from_numpy(pictures)[..., None].permute(0, 3, 1, 2)  # channels last is faster
         # Without the processor's own bfloat16, PyTorch imitates it slowly.
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
-            for index, (norm, (_, _, stride)) in enumerate(
-                zip(self._norms, self._layers, strict=True)
-            ):
-                maps = norm(torch.conv2d(maps, self._weights(index), stride=stride)).relu_()
+            for weights, stride, norm in self._hidden():
+                maps = norm(torch.conv2d(maps, weights, stride=stride)).relu_()
         return self._last(maps.float())
 
     def learn(self, loss: torch.Tensor) -> None:
@@ -60,21 +58,21 @@ class ConvLearner:
 
     @torch.no_grad()
     def frozen(self) -> ConvNet:
-        made: list[tuple[Any, Any, int]] = []
-        for index, (norm, (_, _, stride)) in enumerate(zip(self._norms, self._layers, strict=True)):
+        layers = []
+        for weights, stride, norm in self._hidden():
             moments: tuple[Any, Any] = norm.running_mean, norm.running_var
-            weights, biases = fuse_conv_bn_weights(
-                self._weights(index), None, *moments, norm.eps, norm.weight, norm.bias
+            fused, biases = fuse_conv_bn_weights(
+                weights, None, *moments, norm.eps, norm.weight, norm.bias
             )
-            made.append((weights, biases, stride))
-        made.append((self._last.weight, self._last.bias, 1))
-        return ConvNet(
-            tuple(
-                Convolution(np.array(w.tolist(), "f"), np.array(b.tolist(), "f"), s)
-                for w, b, s in made
-            )
-        )
+            layers.append(_convolution(fused, biases, stride))
+        return ConvNet((*layers, _convolution(self._last.weight, self._last.bias, 1)))
 
-    def _weights(self, index: int) -> torch.Tensor:
-        width, side, _ = self._layers[index]
-        return self._filters[index].view(width, side, side, -1).permute(0, 3, 1, 2)
+    def _hidden(self) -> Iterator[tuple[torch.Tensor, int, nn.BatchNorm2d]]:
+        """Each layer's weights, stride and norm. The filters are kept as matrices for Muon."""
+        layers = zip(self._layers, self._filters, self._norms, strict=True)
+        for (width, side, stride), matrix, norm in layers:
+            yield matrix.view(width, side, side, -1).permute(0, 3, 1, 2), stride, norm
+
+
+def _convolution(weights: Any, biases: Any, stride: int) -> Convolution:
+    return Convolution(np.array(weights.tolist(), "f"), np.array(biases.tolist(), "f"), stride)

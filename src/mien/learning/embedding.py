@@ -124,10 +124,8 @@ class Embedding:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        joint, cohort = (
-            Projection.from_arrays(arrays, "joint"),
-            Quantised.from_arrays(arrays, "cohort"),
-        )
+        joint = Projection.from_arrays(arrays, "joint")
+        cohort = Quantised.from_arrays(arrays, "cohort")
         return cls(numbered_from(arrays, "blocks"), joint, cohort)
 
 

@@ -80,9 +80,8 @@ class Ties:
         owner, other_owner = self.owners[a], self.owners[b]
         if owner != other_owner and owner and other_owner:
             return False
-        return (
-            owner not in other_refused and other_owner not in refused and photos.isdisjoint(others)
-        )
+        is_refused = owner in other_refused or other_owner in refused
+        return not is_refused and photos.isdisjoint(others)
 
     def join(self, host: int, guest: int) -> None:
         for ours, theirs in zip(self._of(host), self._known.pop(guest), strict=True):
@@ -126,10 +125,8 @@ def _join_along(
     edges: np.ndarray, hosts: np.ndarray, looks: Looks, ties: Ties, bar: Bar
 ) -> np.ndarray:
     """Change `hosts` until no edge passes, and return those that may yet."""
-    count, links = (
-        int((hosts == np.arange(len(hosts))).sum()),
-        np.full(len(edges), np.nan, np.float32),
-    )
+    count = int((hosts == np.arange(len(hosts))).sum())  # of the looks that are left
+    links = np.full(len(edges), np.nan, np.float32)  # NaN: yet to be computed
     people = len(np.unique(ties.owners[ties.owners > 0]))
     while True:
         edges = np.sort(hosts[edges], axis=1)
@@ -138,10 +135,10 @@ def _join_along(
         edges, links = edges[rows], links[rows]
         stale = np.isnan(links)
         links[stale] = looks.links(*edges[stale].T)
-        edges, links = edges[hopeful := links > bar.at(_HOPELESS)], links[hopeful]
-        slack = links - np.where(
-            ties.owners[edges].any(axis=1), bar.naming(count, people), bar.among(count)
-        )
+        hopeful = links > bar.at(_HOPELESS)
+        edges, links = edges[hopeful], links[hopeful]
+        gives_name = ties.owners[edges].any(axis=1)
+        slack = links - np.where(gives_name, bar.naming(count, people), bar.among(count))
         if not (slack >= 0).any():
             return edges
         joined, forbidden = _round(edges, slack, looks.sizes, ties)

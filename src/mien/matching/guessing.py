@@ -62,7 +62,8 @@ def regroup(
     new = np.flatnonzero(looks == 0)
     looks[new] = -1 - new
     decided = (all_faces.people > 0) | np.isin(np.arange(len(looks)), list(all_faces.rejections))
-    for rows in _rows_by(looks, np.isin(looks, looks[unsorted & decided & (looks > 0)])).values():
+    in_question = looks[unsorted & decided & (looks > 0)]
+    for rows in _rows_by(looks, np.isin(looks, in_question)).values():
         _part(all_faces, rows, bar)
 
     keys, pooled, ties = all_faces.pooled(bar)
@@ -81,7 +82,8 @@ def guesses(all_faces: Collection, person: int, theirs: np.ndarray, bar: Bar) ->
     margins = all_faces.margins(open_, confirmed, bar)
     tries = np.log10(margins.shape[1]) * bar.calibration.decade
     likeness = np.maximum(margins.mean(axis=1), margins.max(axis=1) - tries)
-    ranked = open_[order := np.argsort(-likeness)][likeness[order] >= bar.at(_ANCHOR)]
+    order = np.argsort(-likeness)
+    ranked = open_[order][likeness[order] >= bar.at(_ANCHOR)]
     return ranked[np.unique(all_faces.photos[ranked], return_index=True)[1]]
 
 
@@ -96,10 +98,8 @@ def owned_rows(all_faces: Collection, people: np.ndarray) -> dict[int, np.ndarra
 def _part(all_faces: Collection, rows: np.ndarray, bar: Bar) -> None:
     """Each person who is confirmed in a look gets a part of it, and so do the faces that were
     rejected for them. Every other face goes with the part that it is most like."""
-    people, refusals = (
-        all_faces.people[rows],
-        [all_faces.rejections.get(row, set()) for row in rows.tolist()],
-    )
+    people = all_faces.people[rows]
+    refusals = [all_faces.rejections.get(row, set()) for row in rows.tolist()]
     present = np.unique(people[people > 0]).tolist()
     is_rejected = (people == 0) & [not refused.isdisjoint(present) for refused in refusals]
     sides = [people == person for person in present] + ([is_rejected] if is_rejected.any() else [])

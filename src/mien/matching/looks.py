@@ -31,9 +31,8 @@ class Looks:
         order = np.argsort(labels, kind="stable")
         starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
         rest = np.column_stack([ones, levels, squares, readings, captures])
-        self.vectors, self._rest = (
-            np.add.reduceat(rows[order], starts) for rows in (vectors, rest)
-        )
+        self.vectors = np.add.reduceat(vectors[order], starts)
+        self._rest = np.add.reduceat(rest[order], starts)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -66,10 +65,11 @@ class Looks:
         two means is then the mean one of their faces."""
         sizes = self.sizes[looks, None]
         vectors, rest = self.vectors[looks] / sizes, self._rest[looks] / sizes
-        captures, spread = rest[:, 5:], np.zeros((len(looks), 2), np.float32)
-        spread[:, side] = np.sqrt((rest[:, 2] - (captures[:, 1:] ** 2).sum(axis=1)).clip(0))
+        levels, squares, readings, captures = rest[:, 1], rest[:, 2], rest[:, 3:5], rest[:, 5:]
+        spread = np.zeros((len(looks), 2), np.float32)
+        spread[:, side] = np.sqrt((squares - (captures[:, 1:] ** 2).sum(axis=1)).clip(0))
         gains = np.vecdot(vectors, vectors).clip(_MOST_GAIN**-4) ** -0.25
-        return TemplateArrays(vectors, rest[:, 1], np.c_[captures, spread], rest[:, 3:5]), gains
+        return TemplateArrays(vectors, levels, np.c_[captures, spread], readings), gains
 
 
 def kinship(
@@ -82,8 +82,10 @@ def kinship(
     """
     order = np.argsort(photos, kind="stable")
     places = np.asarray(photos)[order]
-    pairs = [(order[:-gap], order[gap:], places[:-gap] == places[gap:]) for gap in (1, 2, 3)]
-    a, b = (np.concatenate([pair[side][pair[2]] for pair in pairs]) for side in (0, 1))
+    # Each face is paired with the next three of its photo, which bounds the pairs in a crowd.
+    together = {gap: places[:-gap] == places[gap:] for gap in (1, 2, 3)}
+    a = np.concatenate([order[:-gap][shared] for gap, shared in together.items()])
+    b = np.concatenate([order[gap:][shared] for gap, shared in together.items()])
     stride = len(a) // _MOST_PAIRS + 1
     one, other = (calibration.completed(faces.take(rows[::stride])) for rows in (a, b))
     margins = paired_margins(one, other, calibration)

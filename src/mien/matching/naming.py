@@ -112,13 +112,11 @@ def once_each(faces: Sequence[Identification], calibration: Calibration) -> list
     reason = "another face in the photo is more like this person"
     for index, face in sorted(enumerate(faces), key=lambda pair: -pair[1].score):
         is_sure = face.score >= face.threshold + _BEYOND_DOUBT * calibration.decade
-        if (
-            face.name
-            and not is_sure
-            and any(_are_together(face, rival) for rival in kept[face.name])
-        ):
+        if not face.name:
+            continue
+        if not is_sure and any(_are_together(face, rival) for rival in kept[face.name]):
             answers[index] = replace(face, name=None, reason=reason)
-        elif face.name:
+        else:
             kept[face.name].append(face)
     return answers
 

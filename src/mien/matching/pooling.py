@@ -10,7 +10,7 @@ from mien.matching.members import SHORTEST, Members
 from mien.matching.scores import TemplateArrays
 from mien.matching.template import Template
 
-_MOST = 8
+_MOST = 8  # sights that are kept
 _FIRST = 3  # sights that say who it is: the early ones, and those that have stood the test of time
 _EARLY, _TESTED = 0.45, 2.0  # seconds; a dissolve is over by the latter
 _REPEAT = 0.9  # the cosine from which a sight shows nothing new
@@ -47,15 +47,10 @@ class TemplatePool:
     def _promote(self, time: float) -> None:
         for sight, seen in zip(self._kept, self._times, strict=True):
             is_trusted = seen - self._start < _EARLY or time - seen >= _TESTED
-            if (
-                len(self._first) < _FIRST
-                and is_trusted
-                and all(_cosine(sight, one) < _REPEAT for one in self._first)
-            ):
+            has_room = len(self._first) < _FIRST
+            if has_room and is_trusted and all(_cosine(sight, x) < _REPEAT for x in self._first):
                 self._first.append(sight)
-                self._members = Members(
-                    {"kept": self._kept, "first": self._first}, self._calibration
-                )
+                self._renew_members()
 
     def _place_for(self, face: Template) -> int | None:
         cosines = [_cosine(one, face) for one in self._kept]
@@ -67,9 +62,12 @@ class TemplatePool:
         *worths, own = self._worths([*self._kept, face])
         return int(np.argmin(worths)) if own > _BETTER * min(worths) else None
 
+    def _renew_members(self) -> None:
+        self._members = Members({"kept": self._kept, "first": self._first}, self._calibration)
+
     def _renew(self) -> None:
         self.changes += 1
-        self._members = Members({"kept": self._kept, "first": self._first}, self._calibration)
+        self._renew_members()
         weights, faces = [*map(self._quality, self._kept)], TemplateArrays.of(self._kept)
         mean, level, setting = (np.average(part, 0, weights) for part in faces[:3])
         # A level is a mean cosine, and so grows with the vector.

@@ -13,7 +13,7 @@ from mien.recognition.embedder import Encoding
 
 # Squared distances between captures, in units of a true pair's mean. Nearer ones are all alike;
 # further ones are too rare in training to say that they lower strangers' scores further.
-_NEAREST, _FURTHEST = 0.025, 2.5
+_LEAST_APART, _MOST_APART = 0.025, 2.5
 _GROWN, _SURELY_GROWN = 20, 28  # years, as they are read; chosen on FG-NET's unreserved people
 _MOST_CROWDING = 0.1  # that of grown-ups; children have more, and a term of their own
 
@@ -66,9 +66,11 @@ def shift_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
     """What makes strangers score high: both photos are like a studio's; they share light, pose
     and backdrop; the faces are of a crowded kind; both are children's."""
     studio = np.add(*_crossed(a.captures[..., 0], b.captures[..., 0]))
-    closeness = -np.log(np.minimum(_apart(a, b), _FURTHEST) + _NEAREST)
-    crowding = np.add(*_crossed(*(x.readings[..., 1].clip(0, _MOST_CROWDING) for x in (a, b)))) / 2
-    return [studio, closeness, crowding, np.minimum(*_crossed(a.youth(_GROWN), b.youth(_GROWN)))]
+    closeness = -np.log(np.minimum(_apart(a, b), _MOST_APART) + _LEAST_APART)
+    one, other = (faces.readings[..., 1].clip(0, _MOST_CROWDING) for faces in (a, b))
+    crowding = np.add(*_crossed(one, other)) / 2
+    youth = np.minimum(*_crossed(a.youth(_GROWN), b.youth(_GROWN)))
+    return [studio, closeness, crowding, youth]
 
 
 def leeway_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
@@ -79,6 +81,7 @@ def leeway_terms(a: TemplateArrays, b: TemplateArrays) -> list[np.ndarray]:
 
 
 def _apart(a: TemplateArrays, b: TemplateArrays) -> np.ndarray:
+    """The squared distances in light, pose and backdrop."""
     one, other = a.captures[..., 1:], b.captures[..., 1:]
     squares = np.add(*_crossed(*(np.einsum("...i,...i", x, x) for x in (one, other))))
     return np.maximum(squares - 2 * one @ other.mT, 0)

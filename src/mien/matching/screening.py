@@ -70,9 +70,8 @@ def _alone(faces: Sequence[Template], calibration: Calibration) -> int | str:
 
 def _is_bystander(face: Template, main: Template, calibration: Calibration) -> bool:
     """Whether a face is so far behind the main one that the photo cannot be meant to show it."""
-    return face.conditions.size < main.conditions.size * (
-        0.6 if calibration.problem(face) else 0.25
-    )
+    share = 0.6 if calibration.problem(face) else 0.25
+    return face.conditions.size < share * main.conditions.size
 
 
 def outliers(
@@ -86,10 +85,9 @@ def outliers(
         return []
     faces = calibration.completed(TemplateArrays.of([*doubted, *trusted[:_REFERENCES]]))
     rows = np.arange(len(doubted))
-    core = (
-        np.arange(len(doubted), len(faces.levels)) if trusted else _core(faces, rows, calibration)
-    )
-    if not trusted and len(core) < 2:
+    if trusted:
+        core = np.arange(len(doubted), len(faces.levels))
+    elif len(core := _core(faces, rows, calibration)) < 2:
         return _odd_ones(faces, calibration)
     waiting, known = np.setdiff1d(rows, core), core
     while len(waiting):

@@ -80,16 +80,18 @@ def unpacked(templates: Sequence[bytes]) -> tuple[np.ndarray, ...]:
     if any(data[-4:] != _checksum(data[:-4]) for data in templates):
         raise ModelError(_DAMAGED)
     first, count = Template.from_bytes(templates[0]), len(templates)
-    widths = len(first.vector), 1, len(first.setting), len(Conditions._fields)
+    vector_size, setting_size = len(first.vector), len(first.setting)
+    widths = vector_size, 1, setting_size, len(Conditions._fields)
     vectors, levels, settings, conditions = (np.full((count, n), np.nan, "f") for n in widths)
     lengths = np.fromiter(map(len, templates), int, count)
     for length in np.unique(lengths):  # format 1 has fewer conditions
         rows = np.flatnonzero(lengths == length)
         joined = np.frombuffer(b"".join(map(templates.__getitem__, rows.tolist())), np.uint8)
-        table, start = joined.reshape(len(rows), length), length - 4 - 2 * widths[0]
-        floats = table[:, _HEADER.size - 4 : start].view("<f4")
-        vectors[rows], levels[rows] = table[:, start:-4].view("<f2"), floats[:, :1]
-        measured = floats.shape[1] - 1 - widths[2]
+        table = joined.reshape(len(rows), length)[:, :-4]  # without the checksum
+        vector_start = table.shape[1] - 2 * vector_size
+        floats = table[:, _HEADER.size - 4 : vector_start].view("<f4")  # from the header's level on
+        vectors[rows], levels[rows] = table[:, vector_start:].view("<f2"), floats[:, :1]
+        measured = floats.shape[1] - 1 - setting_size
         conditions[rows, :measured], settings[rows] = np.split(floats[:, 1:], [measured], axis=1)
     return vectors, levels[:, 0], settings, conditions
 

@@ -29,9 +29,8 @@ class NetworkEmbedder:
             np.array(record.settings[name], np.float32).reshape(-1, 1, 1)
             for name in ("mean", "std")
         )
-        self._cohort = (
-            Cohort.from_arrays(record.arrays) if "cohort/values" in record.arrays else None
-        )
+        has_cohort = "cohort/values" in record.arrays
+        self._cohort = Cohort.from_arrays(record.arrays) if has_cohort else None
         self._network = Network(record.arrays["onnx"], "the embedder")
         shape = self._network.shape
         if any(side not in (0, 3, SIDE) for side in shape):
@@ -39,18 +38,10 @@ class NetworkEmbedder:
 
     def conditions(self, face: PlacedFace) -> Conditions:
         seen = face.sighting
-        left, right, nose = seen.keypoints[:3]
         turn = frame(_CENTRED, seen.keypoints)
         picture = face.picture.coarse(1.4 * abs(turn))  # as fine as the network sees it
         inner = picture.patches(np.array([seen.keypoints.mean()]), turn, 1j * turn, 48, samples=2)
-        # In eye distances, which shrink as the head turns. A half-turned head stays within the
-        # limit; on profiles, one in five of CFP's true pairs would be "different".
-        yaw = (
-            1.8
-            * float(((nose - (left + right) / 2) / turn).real)
-            / max(abs((right - left) / turn), 5)
-        )
-        covered = _covered(picture, seen.keypoints, turn)
+        yaw, covered = _yaw(seen.keypoints, turn), _covered(picture, seen.keypoints, turn)
         found = Conditions(seen.box[2], *tones(inner), yaw, seen.confidence, covered).stored()
         return self._reader.completed(found, face) if self._reader else found
 
@@ -66,13 +57,9 @@ class NetworkEmbedder:
 
     def encode(self, descriptions: np.ndarray, conditions: np.ndarray) -> Encoding:
         """Without a cohort, the score is the plain cosine."""
-        vectors, none = (
-            descriptions.astype(np.float32),
-            np.zeros((*descriptions.shape[:-1], 1), "f"),
-        )
-        return Encoding(
-            vectors, self._cohort.levels(vectors) if self._cohort else none[..., 0], none
-        )
+        vectors, faces = descriptions.astype(np.float32), descriptions.shape[:-1]
+        levels = self._cohort.levels(vectors) if self._cohort else np.zeros(faces, np.float32)
+        return Encoding(vectors, levels, capture=np.zeros((*faces, 1), np.float32))
 
 
 def _aligned(face: PlacedFace) -> np.ndarray:
@@ -81,6 +68,15 @@ def _aligned(face: PlacedFace) -> np.ndarray:
     right = frame(_CENTRED, points)
     centre = points.mean() + right * ((SIDE - 1) * (0.5 + 0.5j) - ARCFACE_POINTS.mean())
     return face.picture.warped(centre, right, SIDE, SIDE)
+
+
+def _yaw(keypoints: np.ndarray, turn: complex) -> float:
+    """The nose's offset in eye distances, which shrink as the head turns. A half-turned head stays
+    within the limit; on profiles, one in five of CFP's true pairs would be "different"."""
+    left, right, nose = keypoints[:3]
+    offset = float(((nose - (left + right) / 2) / turn).real)
+    eye_distance = max(abs((right - left) / turn), 5)
+    return 1.8 * offset / eye_distance
 
 
 def _covered(picture: Picture, keypoints: np.ndarray, turn: complex) -> float:

@@ -76,6 +76,11 @@ class PatchDescriptor:
         """Each part's number of patches, and of values for a patch."""
         return [(len(part.anchors), KINDS[part.kind].length) for part in self.parts]
 
+    @property
+    def places(self) -> np.ndarray:
+        """Each patch's centre on the mean shape."""
+        return np.concatenate([part.anchors @ self.mean for part in self.parts])
+
     @cached_property
     def _anchors(self) -> np.ndarray:
         return np.concatenate([part.anchors for part in self.parts])
@@ -94,10 +99,8 @@ class PatchDescriptor:
     def half(self, face: AlignedFace) -> np.ndarray:
         """The patches of the left half and the midline."""
         # Not BLAS, which has threads.
-        x, y = (
-            np.einsum("ij,j", self._anchors, part.copy())
-            for part in (face.shape.real, face.shape.imag)
-        )
+        x = np.einsum("ij,j", self._anchors, face.shape.real.copy())
+        y = np.einsum("ij,j", self._anchors, face.shape.imag.copy())
         places, described = x + 1j * y, []
         for kind, radius, anchors in self.parts:
             centres, places = places[: len(anchors)], places[len(anchors) :]
