@@ -95,7 +95,7 @@ def tightened(trials: Sequence[Trial], main: int, base: Calibration) -> Calibrat
 
 
 def _checked(found: list[Stratum]) -> list[Stratum]:
-    if not (found and found[0].false.size and found[0].true.size):
+    if not (found and found[0].has_both):
         raise DataError("too few usable photos: both true and false pairs are needed")
     passed = np.mean(found[0].true.scores >= np.quantile(found[0].false.scores, 0.9))
     if passed < 0.5:
@@ -146,7 +146,7 @@ def _measured(found: Sequence[Stratum], shift: np.ndarray, lowest_rate: float) -
     main = found[0]
     thresholds = tail_thresholds(main.false.margins(shift), RATES, lowest_rate)
     true_scores = np.quantile(main.true.margins(shift), np.linspace(0, 1, 101))
-    both = [stratum for stratum in found if stratum.false.size and stratum.true.size]
+    both = [stratum for stratum in found if stratum.has_both]
     tables, labels, weights = [], [], []
     for stratum, share in zip(both, _shares(len(both)), strict=True):
         for same, pairs in enumerate((stratum.false.drawn(_DRAWN), stratum.true.drawn(_DRAWN))):
@@ -180,9 +180,8 @@ def _tails(found: Sequence[Stratum], made: Calibration) -> list[tuple[Pairs, int
         allowed = max(round(stratum.allowance * DEFAULT_RATE * stratum.false.size), _EVIDENT)
         if stratum.false.size >= 20 * allowed:
             rate = allowed / stratum.false.size / stratum.allowance
-            tails.append(
-                (stratum.false, allowed, made.threshold(DEFAULT_RATE) - made.threshold(rate))
-            )
+            above = made.threshold(DEFAULT_RATE) - made.threshold(rate)
+            tails.append((stratum.false, allowed, above))
     return tails
 
 
@@ -196,15 +195,10 @@ def _best_shift(
     found: Sequence[Stratum], made: Calibration, free: Sequence[bool], fixed: bool = False
 ) -> np.ndarray:
     """The `free` weights with which most true pairs pass. A `fixed` threshold cannot fall."""
-    trues = [
-        stratum.true.drawn(_DRAWN // 4)
-        for stratum in found
-        if stratum.true.size and stratum.false.size
-    ]
+    trues = [stratum.true.drawn(_DRAWN // 4) for stratum in found if stratum.has_both]
     least = made.threshold(DEFAULT_RATE) if fixed else -np.inf
-    spreads = np.max(
-        [s.false.shift_terms.std(axis=0, dtype=float) for s in found if s.false.size], axis=0
-    )
+    terms = [stratum.false.shift_terms for stratum in found if stratum.false.size]
+    spreads = np.max([some.std(axis=0, dtype=float) for some in terms], axis=0)
     varies = spreads > 1e-3  # a network has no capture, so two of its terms never do
     shift, most = made.shift, np.where(varies & free, 2 * made.decade / spreads.clip(1e-3), 0)
     for _ in range(2):  # which pairs lie in a tail depends on the weights
@@ -237,7 +231,7 @@ def _kept_by_all(
 
     shown = [s for s in found if s is found[0] or s.true.size * _TRUE_DIFFERENT >= 2]
     trues = [(*odds(s.true), _TRUE_DIFFERENT * s.true_allowance) for s in shown]
-    falses = [odds(s.false) for s in found if s.false.size and s.true.size]
+    falses = [odds(s.false) for s in found if s.has_both]
 
     def limit(leeway: np.ndarray) -> float:
         lowest = min(np.quantile(plain + terms @ leeway, share) for plain, terms, share in trues)
@@ -257,9 +251,8 @@ def _kept_by_all(
 
 def _raised(thresholds: np.ndarray, by: float) -> np.ndarray:
     """In full from the default rate down. A typical stranger's margin stays where it is."""
-    return thresholds + by * np.minimum(
-        np.log(RATES / HIGHEST_RATE) / np.log(DEFAULT_RATE / HIGHEST_RATE), 1
-    )
+    shares = np.log(RATES / HIGHEST_RATE) / np.log(DEFAULT_RATE / HIGHEST_RATE)
+    return thresholds + by * np.minimum(shares, 1)
 
 
 def _share_below(values: np.ndarray, limit: float, made: Calibration) -> float:

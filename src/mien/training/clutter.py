@@ -25,9 +25,8 @@ class Clutter:
 
     def scene(self, rng: np.random.Generator) -> Scene:
         if rng.random() < 0.1:  # windows that hold only a part of a face
-            return self.crops[int(rng.integers(len(self.crops)))].picture, rng.uniform(
-                28, 60, 3
-            ).tolist()
+            crop = self.crops[int(rng.integers(len(self.crops)))]
+            return crop.picture, rng.uniform(28, 60, 3).tolist()
         pixels = self._tile(SIDE, rng)
         # Heads are ovals with dark spots, and so are many other things.
         for _ in range(rng.integers(4, 40) if rng.random() < 0.4 else 0):
@@ -35,9 +34,8 @@ class Clutter:
             top, left = rng.integers(0, SIDE - size, 2)
             y, x = np.ogrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
             oval = (x * rng.uniform(1, 1.4)) ** 2 + (y * rng.uniform(1, 1.4)) ** 2 < 1
-            np.copyto(
-                pixels[top : top + size, left : left + size], self._tile(size, rng), where=oval
-            )
+            square = pixels[top : top + size, left : left + size]
+            np.copyto(square, self._tile(size, rng), where=oval)
         picture = Picture(pixels.astype(np.uint8))
         return picture, face_sizes(picture)
 

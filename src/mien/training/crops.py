@@ -43,11 +43,9 @@ def marked_crops(faces: Sequence[MarkedFace], batch: Batch) -> list[Crop]:
         picture, shape = open_picture(faces[index].path), to_complex(faces[index].points)
         rng = np.random.default_rng(index)
         made = [face_crop(picture, shape, right) for right in sides]
-        made += [
-            altered(picture, shape, n % len(sides) == 1, rng) for n in range(len(made), copies)
-        ]
+        for copy in range(len(made), copies):
+            made.append(altered(picture, shape, mirror=copy % len(sides) == 1, rng=rng))
         return [Crop(Picture(pixels), points, index) for pixels, points in made]
 
-    return [
-        crop for some in batch.local.map(crops_of, range(len(faces)), "Reading") for crop in some
-    ]
+    by_face = batch.local.map(crops_of, range(len(faces)), "Reading")
+    return [crop for some in by_face for crop in some]

@@ -10,9 +10,12 @@ def blended_pairs(descriptor: PatchDescriptor, pairs: np.ndarray) -> np.ndarray:
     """For each of the true `pairs` `(n, 2, d)`, one of a made-up person, who has some regions of
     the face from it and the rest from another. Patches are swapped whole: on LFW's View 1, that
     gains half a point, where blending the pixels loses as much."""
-    rng, (counts, lengths) = np.random.default_rng(0), np.transpose(descriptor.blocks)
-    places = np.concatenate([part.anchors @ descriptor.mean for part in descriptor.parts])
-    lengths, made = np.repeat(lengths, counts), pairs[rng.permutation(len(pairs))]
+    rng = np.random.default_rng(0)
+    counts, lengths = np.transpose(descriptor.blocks)
+    patch_lengths = np.repeat(lengths, counts)
+    places = CENTRE + RADIUS * descriptor.places
+    made = pairs[rng.permutation(len(pairs))]
     for own, other in zip(pairs, made, strict=True):
-        np.copyto(other, own, where=np.repeat(waves(CENTRE + RADIUS * places, rng) > 0, lengths))
+        is_own = waves(places, rng) > 0
+        np.copyto(other, own, where=np.repeat(is_own, patch_lengths))
     return made

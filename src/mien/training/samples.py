@@ -10,7 +10,7 @@ from PIL import Image
 
 from mien.batch import Batch
 from mien.datasets.people import Database, Photo
-from mien.errors import DataError, MienError
+from mien.errors import NO_FACE, DataError, MienError
 from mien.images import Picture
 from mien.images.boxes import Box, square
 from mien.landmarks.fitter import PlacedFace
@@ -94,18 +94,16 @@ def read_samples(
         index, path, layout = job
         face, found = subject(model, Picture(path), layout, cropped)
         if not found:
-            raise MienError("no face found")
+            raise MienError(NO_FACE)
         seen = [face]
         if copies and index % _COPIED == 0:
             poor, box = _poor_copy(face.picture, face.fit.shape, np.random.default_rng(index))
             seen += model.find(poor, [box])
-        return [
-            (
-                describer.describe(one).astype(np.float16),
-                reader.completed(describer.conditions(one), one),
-            )
-            for one in seen
-        ]
+        described = []
+        for one in seen:
+            description = describer.describe(one).astype(np.float16)
+            described.append((description, reader.completed(describer.conditions(one), one)))
+        return described
 
     descriptions, skipped = [], []
     rows: list[tuple[Any, ...]] = []
@@ -130,16 +128,18 @@ def _poor_copy(
 ) -> tuple[Picture, Box]:
     """A JPEG of a face that is cut tightly, or small, dim, blurred or noisy, or both, and now
     and then covered; and the face's box in it."""
-    (pixels, shape), kind = face_crop(picture, shape), rng.random()
+    pixels, shape = face_crop(picture, shape)
+    draw = rng.random()
+    is_degraded, is_cut = draw < 0.6, draw > 0.45
     if rng.random() < 0.25:
         pixels = covered(pixels, shape, rng)[rng.choice([0, 0, 1, 2])]
     image, scale = Image.fromarray(pixels), 1.0
-    if kind < 0.6:
+    if is_degraded:
         scale = round(image.width * np.exp(rng.uniform(-1.4, -0.2))) / image.width
         image = Image.fromarray(degraded(pixels, rng)).resize([round(scale * image.width)] * 2)
     x, y, size, _ = face_box(shape * scale)
     left = top = 0
-    if kind > 0.45:
+    if is_cut:
         margins = size * (rng.uniform(-0.12, 0.15) + rng.normal(0, 0.04, 4))
         edges = np.array([x, y, x + size, y + size]) + margins * (-1, -1, 1, 1)
         left, top, right, bottom = np.rint(edges).clip(0, image.width)

@@ -83,6 +83,11 @@ class Stratum(NamedTuple):
     true_allowance: float = 1
     named: bool = True
 
+    @property
+    def has_both(self) -> bool:
+        """Whether it holds false pairs and true ones."""
+        return bool(self.false.size and self.true.size)
+
 
 def strata(trials: Sequence[Trial], main: int) -> list[Stratum]:
     """The database `main` first. Then its poor copies, every other database, and the age bands,
@@ -123,10 +128,8 @@ def _span(least: int, most: int) -> str:
 def _strata_of(trial: Trial, main: int) -> Iterator[Stratum]:
     faces, samples = trial.faces, trial.samples
     shifts, leeways = (np.dstack(terms(faces, faces)) for terms in (shift_terms, leeway_terms))
-    every, same = (
-        Pairs(scores(faces, faces), shifts, leeways),
-        samples.people[:, None] == samples.people,
-    )
+    every = Pairs(scores(faces, faces), shifts, leeways)
+    same = samples.people[:, None] == samples.people
     is_named, is_main = bool(samples.named[0]), samples.databases[0] == main
 
     def among(members: np.ndarray) -> np.ndarray:
@@ -147,7 +150,6 @@ def _strata_of(trial: Trial, main: int) -> Iterator[Stratum]:
     for name, members in groups_of(samples.ages, samples.kinds):
         if (within := originals & among(members)).any():
             yield stratum(name, within, _IN_GROUP if is_named else _IN_UNNAMED_GROUP)
-    for name, apart in (
-        gaps_of(samples.ages) if is_named and np.isfinite(samples.ages).any() else ()
-    ):
-        yield stratum(name, originals & apart & same)._replace(true_allowance=_TRUE_OVER_YEARS)
+    if is_named and np.isfinite(samples.ages).any():
+        for name, apart in gaps_of(samples.ages):
+            yield stratum(name, originals & apart & same)._replace(true_allowance=_TRUE_OVER_YEARS)

@@ -138,15 +138,18 @@ def train_examiner(
         if start:
             others = _mistaken(scenes, proposed, Examiner(learner.frozen()), batch)
         part = range(int(start * steps), int(end * steps))
-        course.teach(
-            learner, (faces, proposed, others), batch.steps(part, "Learning to examine"), rng
-        )
+        pools = faces, proposed, others
+        course.teach(learner, pools, batch.steps(part, "Learning to examine"), rng)
     return Examiner(learner.frozen())
 
 
 @dataclass(frozen=True)
 class _Course:
-    """At each step, `views` views of `side` pixels, as many from each of the `pools`."""
+    """At each step, `views` views of `side` pixels, as many from each pool that `teach` is given.
+
+    `frames` turns places into the frames of `rendered`, off by as much as the network must bear.
+    `answers` runs the network on the views, and gives its outputs at each of their `cells`.
+    """
 
     scenes: Sequence[Scene]
     side: int
@@ -167,22 +170,18 @@ class _Course:
         for step, _ in enumerate(steps):
             if step % _REDRAWN_EVERY == 0:
                 plans = [pool.drawn((_REDRAWN_EVERY, share), rng) for pool in pools]
-            picks = [
-                (pool, plan[step % _REDRAWN_EVERY]) for pool, plan in zip(pools, plans, strict=True)
-            ]
+            turn = step % _REDRAWN_EVERY
+            picks = [(pool, plan[turn]) for pool, plan in zip(pools, plans, strict=True)]
             order = rng.permutation(self.views)
             owners = np.concatenate([pool.scenes[some] for pool, some in picks])[order]
             places = np.concatenate([pool.places[some] for pool, some in picks])[order]
-            views = rendered(
-                [self.scenes[n] for n in owners], places, self.frames(places), backdrops, rng
-            )
-            total, errors = loss(
-                self.answers(views.pixels), targets(views.faces, self.cells, self.duty)
-            )
+            scenes = [self.scenes[n] for n in owners]
+            views = rendered(scenes, places, self.frames(places), backdrops, rng)
+            wanted = targets(views.faces, self.cells, self.duty)
+            total, errors = loss(self.answers(views.pixels), wanted)
             learner.learn(total)
-            for (pool, some), made in zip(
-                picks, errors[order.argsort()].reshape(-1, share), strict=True
-            ):
+            by_pool = errors[order.argsort()].reshape(-1, share)
+            for (pool, some), made in zip(picks, by_pool, strict=True):
                 pool.errors[some] = (pool.errors[some] + 2 * made) / 3
 
     def _backdrops(self, rng: np.random.Generator) -> np.ndarray:
@@ -259,9 +258,8 @@ def _false_among(scenes: Sequence[Scene], find: Callable[[int], list[Spot]], bat
         centres, axes, scores = np.array(find(index), complex).reshape(-1, 3).T[..., None]
         at, across, _ = scenes[index].faces.T
         on_face = (abs(centres - at) < 0.35 * abs(across)) & (abs(np.log(abs(axes / across))) < 0.7)
-        weights = np.exp(scores.real.clip(max=1) / 2) * (
-            _PEOPLED if _is_whole(scenes[index]) else 1
-        )
+        emphasis = _PEOPLED if _is_whole(scenes[index]) else 1
+        weights = np.exp(scores.real.clip(max=1) / 2) * emphasis
         return np.c_[centres, axes, weights][~on_face.any(axis=1)]
 
     found = list(batch.map(false_spots, range(len(scenes)), "Seeking errors"))

@@ -74,9 +74,8 @@ def _scene(known: Labelled, teacher: Detector, fitter: CascadeFitter) -> Scene:
     guesses = [_of_ellipse(mark) for mark in known.marks]
     for seen in () if known.empty else teacher.find(picture, False):
         guesses.append(Spot(*box_frame(seen.box), seen.confidence))
-    faces = np.array([_label(picture, one, fitter) for one in distinct(guesses)], complex).reshape(
-        -1, 3
-    )
+    labels = [_label(picture, guess, fitter) for guess in distinct(guesses)]
+    faces = np.array(labels, complex).reshape(-1, 3)
 
     view = picture.view((max(picture.size) // _LONGEST).bit_length())
     faces[:, 0] -= view.origin

@@ -26,10 +26,9 @@ def portrait(
     step = frame(mean, shape) / RADIUS
     view = picture.colour(max(int(abs(step)).bit_length() - 1, 0))
     centre, right = np.array([(shape.mean() - view.origin) / view.scale]), step / view.scale
+    samples = 2 if abs(right) > 1.3 else 1
     channels = [
-        Picture(view.pixels[..., n]).patches(
-            centre, right, 1j * right, SIDE, 1 + (abs(right) > 1.3)
-        )
+        Picture(view.pixels[..., n]).patches(centre, right, 1j * right, SIDE, samples)
         for n in range(3)
     ]
     return np.rint(np.dstack(channels)).astype(np.uint8), CENTRE + (shape - shape.mean()) / step

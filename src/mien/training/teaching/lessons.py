@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from mien.batch import Batch
 from mien.datasets.people import Database
-from mien.errors import DataError, MienError
+from mien.errors import NO_FACE, DataError, MienError
 from mien.images import Picture
 from mien.landmarks.fitter import PlacedFace
 from mien.landmarks.scheme import POINTS, face_box
@@ -57,19 +57,19 @@ def read_faces(
 ) -> RowFile:
     """For each photo: whether it gave a face, its portrait and shape, conditions, and vector."""
     blank = np.zeros((SIDE, SIDE, 3), np.uint8), SIDE / 2 + RADIUS * mean
-    length, count = len(teachers_vector(teachers, *blank)), len(Conditions._fields)
     fields: list[Any] = [
         ("found", "?"),
         ("pixels", "u1", (SIDE, SIDE, 3)),
         ("shape", "c16", POINTS),
+        ("conditions", "f4", len(Conditions._fields)),
+        ("vector", "f4", len(teachers_vector(teachers, *blank))),
     ]
-    fields += [("conditions", "f4", count), ("vector", "f4", length)]
     faces, measuring = RowFile(path, np.dtype(fields, align=True)), PatchDescriptor(mean, ())
 
     def read(job: tuple[str, str]) -> tuple[Any, ...]:
         face, _ = subject(model, Picture(job[0]), job[1], cropped)
         if face.fit.confidence < 0:
-            raise MienError("no face found")
+            raise MienError(NO_FACE)
         seen = portrait(face.picture, face.fit.shape, mean)
         vector = teachers_vector(teachers, *seen) + teachers_vector(teachers, *mirrored(*seen))
         return True, *seen, np.array(measuring.conditions(face), float), unit(vector)
@@ -151,7 +151,8 @@ class Lessons:
 
         numbers = range(0, len(self), len(self) // _SAMPLE + 1)
         rows = zip(*batch.map(described, numbers, "Studying patches"), strict=True)
-        (descriptions, targets), stacks, start = map(np.array, rows), [], 0
+        descriptions, targets = map(np.array, rows)
+        stacks, start = [], 0
         for count, length in self.descriptor.blocks:
             patches = descriptions[:, start : start + count * length].reshape(-1, count, length)
             means, kept = patches.mean(axis=0, dtype=np.float32), round(32 + length / 9)
@@ -162,16 +163,8 @@ class Lessons:
             stacks.append(Projection.about(np.array(axes), means))
             start += count * length
 
-        places = np.concatenate(
-            [part.anchors @ self.descriptor.mean for part in self.descriptor.parts]
-        )
-        places = places[value_owners(stacks)]
-        downwards = np.argsort(places.imag, kind="stable")[: len(places) // REGIONS * REGIONS]
-        bands = downwards.reshape(REGIONS // 2, -1)
-        order = np.concatenate(
-            [band[np.argsort(places[band].real, kind="stable")] for band in bands]
-        )
-        return PatchReduction(tuple(stacks), order)
+        places = self.descriptor.places[value_owners(stacks)]
+        return PatchReduction(tuple(stacks), _by_region(places))
 
     def written(self, reduction: PatchReduction, path: Path, batch: Batch) -> RowFile:
         """Every lesson's reduced `values` and `target`."""
@@ -196,3 +189,10 @@ class Lessons:
         if np.abs(fitted - shape).mean() < _ASTRAY:
             return fitted
         return shape + rng.normal(0, 1.5, (POINTS, 2)) @ [1, 1j]
+
+
+def _by_region(places: np.ndarray) -> np.ndarray:
+    """The order in which `places` fall into `REGIONS` equal runs. The few left over are dropped."""
+    downwards = np.argsort(places.imag, kind="stable")[: len(places) // REGIONS * REGIONS]
+    bands = downwards.reshape(REGIONS // 2, -1)
+    return np.concatenate([band[np.argsort(places[band].real, kind="stable")] for band in bands])

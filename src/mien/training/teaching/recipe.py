@@ -162,19 +162,15 @@ def _taught(
     metric.fit(table["values"], table["target"], work / f"network-{len(table)}-{steps}", batch)
 
     photos = [(base, photo) for base in databases for photo in base.photos]
-    photos, plain = [photos[row] for row in lessons.real], table["values"][:real]
+    photos = [photos[row] for row in lessons.real]
+    plain = table["values"][:real]  # the first lessons are the real faces as they are
     vectors = metric.transform(plain)
     members = one_of_each(np.array([photo.person for _, photo in photos]), _COHORT)
     cohort = Cohort.of(Quantised.of(vectors[members]), _NEAREST)
     studios = np.array([databases.index(base) + 1 if base.is_studio else 0 for base in databases])
     studios = np.repeat(studios, [len(base.photos) for base in databases])[lessons.real]
-    capture = _capture(
-        plain,
-        len(set(reduction.patches)),
-        lessons.targets,
-        faces.rows["conditions"][lessons.real],
-        studios,
-    )
+    conditions = faces.rows["conditions"][lessons.real]
+    capture = _capture(plain, len(set(reduction.patches)), lessons.targets, conditions, studios)
     ages = np.array([photo.age for _, photo in photos], float)
     reader = _reader(lessons, ages, batch) if np.count_nonzero(ages < 13) > 500 else None
     return TaughtEncoder(reduction, metric.perceptron_, cohort, capture), reader
@@ -213,14 +209,11 @@ def _capture(
 
 def _reader(lessons: Lessons, ages: np.ndarray, batch: Batch) -> FaceReader:
     """From the real faces, as they are and under hardships."""
-    count, teachers = len(lessons.real), Cohort(Quantised.of(lessons.targets), 100)
-    crowding = np.concatenate(
-        [teachers.levels(some) for some in np.array_split(lessons.targets, 20)]
-    )
+    cohort = Cohort(Quantised.of(lessons.targets), 100)
+    crowding = np.concatenate([cohort.levels(some) for some in np.array_split(lessons.targets, 20)])
     crowding -= np.quantile(crowding, 0.25)
-    rows = batch.map(
-        lambda n: reader_features(lessons.seen(n)[0]), range(2 * count), "Reading ages"
-    )
+    two_views = range(2 * len(lessons.real))
+    rows = batch.map(lambda n: reader_features(lessons.seen(n)[0]), two_views, "Reading ages")
     features, known = np.array(list(rows)), np.tile(np.isfinite(ages), 2)
     by_age = ridge_map(features[known], np.log1p(np.tile(ages, 2)[known, None]), 0.2)
     by_crowding = ridge_map(features, np.tile(crowding, 2)[:, None], 0.2)
