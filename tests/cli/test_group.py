@@ -2,7 +2,9 @@ import csv
 import io
 import os
 import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
@@ -86,7 +88,12 @@ def test_folders_keep_their_numbers_and_the_rare_share_one(run, add):
 
 def test_a_rerun_analyses_only_new_photos(run, add, monkeypatch):
     analysed = []
-    monkeypatch.setattr(analysis, "Picture", lambda path: analysed.append(path) or Picture(path))
+
+    def watched(path, **options):
+        analysed.append(path)
+        return Picture(path, **options)
+
+    monkeypatch.setattr(analysis, "Picture", watched)
     add("h11")
     run()
     assert [Path(path).name for path in analysed] == ["h11.jpg"]
@@ -226,10 +233,38 @@ def test_names_stay_text(run, out, cli, tmp_path):
     sources = [unquote(attributes["src"]) for tag, attributes in tags if tag == "img"]
     assert len(sources) == 7
     assert all((out / source).is_file() for source in sources)
-    with (out / "manifest.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows = manifest(out)
     assert [row["folder"] for row in rows] == ["unnamed-001"] * 4 + [f"'{name}"] * 3
     assert all(Path(row["path"]).is_file() and float(row["width"]) > 50 for row in rows)
+
+
+def manifest(out):
+    with (out / "manifest.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_faces_whose_places_are_unknown_get_rows_without_a_box(run, out):
+    with closing(sqlite3.connect(out / "gallery.db")) as sql, sql:
+        sql.execute("UPDATE faces SET box = NULL")  # as format 1 enrolled them
+    run("--csv")
+    assert [row["width"] for row in manifest(out)] == [""] * 7
+
+
+def test_a_face_without_a_file_has_no_path_and_no_link(run, out, collins):
+    with mien.Gallery(out / "gallery.db") as gallery:
+        gallery.enroll("Eileen", collins)
+    run()
+    assert [row["path"] for row in manifest(out)].count("") == 1
+    assert (out / "index.html").read_text(encoding="utf-8").count("<a ") == 7
+
+
+def test_a_jpeg_that_is_cut_off_fails_alone(cli, add, out, tmp_path):
+    cut = tmp_path / "in" / "c1.jpg"
+    cut.write_bytes(cut.read_bytes()[:3000])  # its header is whole
+    for options in ((), ("--out", out)):
+        done = cli("group", tmp_path / "in", "--json", *options)
+        assert done.status == 3
+        assert ["error" in record for record in done.records] == [True] + [False] * 6
 
 
 def listed(cli, file):

@@ -23,9 +23,12 @@ def face_of(gallery, path):
 def analysed(monkeypatch):
     """The stems of the files that are decoded."""
     seen, decode = [], analysis.Picture
-    monkeypatch.setattr(
-        analysis, "Picture", lambda path: seen.append(Path(path).stem) or decode(path)
-    )
+
+    def watched(path, **options):
+        seen.append(Path(path).stem)
+        return decode(path, **options)
+
+    monkeypatch.setattr(analysis, "Picture", watched)
     return seen
 
 

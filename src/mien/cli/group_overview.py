@@ -16,6 +16,7 @@ from mien.storage import replacing
 
 MANIFEST, SHEET = "manifest.csv", "index.html"
 _COLUMNS = "folder", "crop", "group", "path", "x", "y", "width", "height", "problem"
+_NO_BOX = (None,) * 4  # of a face that format 1 enrolled, until its photo is scanned
 _SHOWN = 200  # crops of one folder, so that a browser can open the sheet of a large collection
 
 _HEAD = """<!doctype html>
@@ -59,7 +60,7 @@ def write_overview(out: Path, grouping: Grouping) -> None:
             folders[face.crop.partition("/")[0]].append(face)
     ordered = sorted(folders.items(), key=lambda item: item[0] == OTHERS)
     rows = (
-        (name, face.crop, face.group, str(_photo(face)), *(face.box or ()), face.problem)
+        (name, face.crop, face.group, _photo(face), *(face.box or _NO_BOX), face.problem)
         for name, some in ordered
         for face in some
     )
@@ -69,8 +70,9 @@ def write_overview(out: Path, grouping: Grouping) -> None:
         file.write((_HEAD + _INTRODUCTION + sections).encode(errors="backslashreplace"))
 
 
-def _photo(face: GroupedFace) -> Path:
-    return Path(os.path.abspath(face.path or ""))
+def _photo(face: GroupedFace) -> str:
+    """Empty for a face that was enrolled from a picture in memory."""
+    return os.path.abspath(face.path) if face.path else ""
 
 
 def _section(name: str, faces: Sequence[GroupedFace]) -> str:
@@ -84,10 +86,10 @@ def _section(name: str, faces: Sequence[GroupedFace]) -> str:
 
 
 def _tile(face: GroupedFace) -> str:
-    photo = _photo(face)
+    photo = Path(_photo(face))
     label = escape(f"{photo.name} ({face.problem})" if face.problem else photo.name)
     image = f'<img src="{_link(face.crop or "")}" alt="{label}" title="{label}" loading="lazy">'
-    return f'<a href="{photo.as_uri()}">{image}</a>'
+    return f'<a href="{photo.as_uri()}">{image}</a>' if face.path else image
 
 
 def _link(path: str) -> str:

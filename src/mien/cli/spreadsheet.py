@@ -27,7 +27,7 @@ class _Spreadsheet(Results):
 
     def _show(self, record: dict[str, Any], lines: Sequence[str]) -> None:
         for face in record.get("faces") or [{}]:
-            box = zip(("x", "y", "width", "height"), face.get("box", ()), strict=False)
+            box = zip(("x", "y", "width", "height"), face.get("box") or (), strict=False)
             self._write(record | face | dict(box))
 
     def _show_error(self, inputs: dict[str, str], cause: str, label: str) -> None:
