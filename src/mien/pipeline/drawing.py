@@ -18,7 +18,8 @@ from mien.pipeline.tracking.clips import Watched
 
 GOOD, DOUBTFUL, BAD = "#1fbf75", "#f5a623", "#e5484d"
 _SMALLEST = 480  # a smaller picture is enlarged, so that 68 points stay apart
-_ROUNDING, _HIDDEN = 1e-3, 0.3  # seconds: of a track's times; of a gap in its route that is shown
+_ROUNDING = 1e-3  # seconds to which a track's times are rounded
+_HIDDEN = 0.3  # seconds; a longer gap in a route is not bridged, since the face was hidden
 
 
 @cache

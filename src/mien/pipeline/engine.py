@@ -88,9 +88,8 @@ class Engine:
         self, picture: Subject, *, bgr: bool = False, boxes: Any = None, cropped: bool = False
     ) -> Template:
         """The main face's template. Raises `NoFaceError` if there is none."""
-        return (
-            self.for_stored([picture]).main_face(picture, bgr, boxes, cropped, count=False).template
-        )
+        engine = self.for_stored([picture])
+        return engine.main_face(picture, bgr, boxes, cropped, count=False).template
 
     def verify(
         self,
@@ -106,12 +105,11 @@ class Engine:
 
         `boxes` has an entry for each picture: a box, several, or None.
         """
-        if boxes is not None and len(boxes) != 2:
+        boxes = (None, None) if boxes is None else boxes
+        if len(boxes) != 2:
             raise MienError("boxes needs an entry for each of the two pictures: (box_a, box_b)")
         engine, mains = self.for_stored([a, b]), []
-        for side, subject, given in zip(
-            "ab", (a, b), boxes if boxes is not None else (None, None), strict=True
-        ):
+        for side, subject, given in zip("ab", (a, b), boxes, strict=True):
             try:
                 mains.append(engine.main_face(subject, bgr, given, cropped))
             except MienError as error:
@@ -169,10 +167,10 @@ class Engine:
             raise NoFaceError(NO_FACE)
         if which >= len(faces):
             raise NoFaceError(f"there is no face {which}")
-        main, among = (faces if boxes is None else ranked(faces))[which], 1 if which else len(faces)
-        return MainFace(
-            self.model.template(main), among, main if keep else None, picture.unread_pages
-        )
+        main = (faces if boxes is None else ranked(faces))[which]
+        among = 1 if which else len(faces)
+        placed = main if keep else None
+        return MainFace(self.model.template(main), among, placed, picture.unread_pages)
 
     def for_model(self, model_id: str) -> Engine:
         """The engine for data of this id: another shipped model's, if this is the default one."""

@@ -56,10 +56,8 @@ class Face(LocatedFace):
     def of(
         cls, box: Box, landmarks: np.ndarray, template: Template, calibration: Calibration
     ) -> Self:
-        quality, problem = (
-            calibration.limits.quality(template.conditions),
-            calibration.problem(template),
-        )
+        quality = calibration.limits.quality(template.conditions)
+        problem = calibration.problem(template)
         return cls(box, landmarks, template.conditions, quality, problem, template)
 
 

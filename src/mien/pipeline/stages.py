@@ -38,6 +38,7 @@ SHIPPED_MODELS = {
 }
 # A model has one stage of each role. It takes the shipped landmarks and reader if it has none.
 _DETECTORS, _EMBEDDERS = ("detector", "spotter", "yunet"), ("matcher", "taught", "network")
+_HASHED = (*_DETECTORS, "landmarks", *_EMBEDDERS)  # into a model's id, in this order
 _ORIGIN = "origin of "  # before a stage's name, for the record of how that was made
 
 
@@ -79,11 +80,7 @@ def with_origin(new: Stages, origin: dict[str, Any]) -> Stages:
 def is_model_file(path: Path) -> bool:
     """Whether a file holds a model, or some of its stages."""
     try:
-        return (
-            not storage.read(path)
-            .keys()
-            .isdisjoint((*_DETECTORS, "landmarks", *_EMBEDDERS, "calibration"))
-        )
+        return any(name in (*_HASHED, "calibration") for name in storage.read(path))
     except ModelError:
         return False
 
@@ -139,9 +136,7 @@ def model_id(stages: Stages) -> str:
     """A hash of the stages with which the embedder was made. It is kept when those change."""
     if "id" in stages:
         return str(stages["id"].settings["id"])
-    digests = [
-        stages[name].digest for name in (*_DETECTORS, "landmarks", *_EMBEDDERS) if name in stages
-    ]
+    digests = [stages[name].digest for name in _HASHED if name in stages]
     return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
 
 

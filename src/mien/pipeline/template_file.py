@@ -10,16 +10,15 @@ import numpy as np
 from mien.images.boxes import Box, Span
 from mien.matching.template import Template
 
-_ARRAYS = {"paths", "boxes", "templates", "serialised", "model"}
+_MEMBERS = {"paths.npy", "boxes.npy", "templates.npy", "serialised.npy", "model.npy"}
+_VIDEO_MEMBERS = {"start.npy", "end.npy"}
 
 
 def is_template_file(path: Path) -> bool:
     """Whether `TemplateFile` wrote it, and nothing was added since."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return set(archive.namelist()) - {"start.npy", "end.npy"} == {
-                f"{name}.npy" for name in _ARRAYS
-            }
+            return set(archive.namelist()) - _VIDEO_MEMBERS == _MEMBERS
     except zipfile.BadZipFile:
         return False
 

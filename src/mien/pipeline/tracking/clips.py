@@ -50,6 +50,14 @@ class Watched(NamedTuple):
     routes: list[list[tuple[float, ...]]]
 
 
+class _Ended(NamedTuple):
+    """What is kept of a trail that has ended."""
+
+    track: Track
+    crop: Any  # as `crop_face` gives it; None if no crops were asked for
+    route: list[tuple[float, ...]]
+
+
 def watch(
     model: Model, file: File, threads: int = 0, crops: bool = False, routes: bool = False
 ) -> Watched:
@@ -65,8 +73,9 @@ def watch(
                 raise
             error = str(failure)
         log.close(video.reached)
-        entries = _joined(log.entries, model.calibration)
-        tracks, cut_out, steps = ([entry[part] for entry in entries] for part in range(3))
+        ended = _joined(log.ended, model.calibration)
+        tracks = [one.track for one in ended]
+        cut_out, steps = [one.crop for one in ended], [one.route for one in ended]
         digest = hashlib.sha256(video.content.digest() + log.opening).digest()
         return Watched(tracks, log.size or (0, 0), digest, video.taken, error, cut_out, steps)
 
@@ -79,26 +88,26 @@ def _read_ahead(frames: Iterator[TimedFrame], reader: ThreadPoolExecutor) -> Ite
         yield frame
 
 
-def _joined(entries: list[tuple[Any, ...]], calibration: Calibration) -> list[tuple[Any, ...]]:
+def _joined(ended: list[_Ended], calibration: Calibration) -> list[_Ended]:
     """In the order of time. One frame may fail to prove a face after a break, where all of its two
     tracks do."""
-    done, recent = list[tuple[Any, ...]](), list[int]()
-    for entry in sorted(entries, key=lambda entry: (entry[0].start, -entry[0].box[2])):
-        new = entry[0]
-        recent = [n for n in recent if done[n][0].end >= new.start - _SEAM]
+    done, recent = list[_Ended](), list[int]()
+    for entry in sorted(ended, key=lambda one: (one.track.start, -one.track.box[2])):
+        new = entry.track
+        recent = [n for n in recent if done[n].track.end >= new.start - _SEAM]
         for n in recent:
-            old = done[n][0]
+            old = done[n].track
+            others = (done[other].track for other in recent if other != n)
             is_next = old.end <= new.start + _SPACING and not any(
-                old.end - _SPACING < done[other][0].start < new.start and not done[other][0].problem
-                for other in recent
-                if other != n
+                old.end - _SPACING < other.start < new.start and not other.problem
+                for other in others
             )
             if is_next and judge(old.template, new.template, calibration, _SURELY):
                 pool = TemplatePool(old.template, 0, calibration)
                 pool.add(new.template, 0)
-                best, crop, _ = max(done[n], entry, key=lambda one: one[0].quality)
+                best, crop, _ = max(done[n], entry, key=lambda one: one.track.quality)
                 whole = replace(best, template=pool.template, start=old.start, end=new.end)
-                done[n] = whole, crop, done[n][2] + entry[2]
+                done[n] = _Ended(whole, crop, done[n].route + entry.route)
                 break
         else:
             recent.append(len(done))
@@ -114,7 +123,7 @@ class _Log:
         self._follower = Follower(model, count(1))
         self.size: tuple[int, int] | None = None
         self.opening = b""  # the first frame in small, which tells how the video is turned
-        self.entries: list[tuple[Any, ...]] = []
+        self.ended: list[_Ended] = []
         self._time = 0.0
         self._ends: dict[Trail, tuple[float, float]] = {}  # its last frame's time, and the next's
         self._steps = defaultdict[Trail, list[tuple[float, ...]]](list)
@@ -152,7 +161,7 @@ class _Log:
                 span = (round(at, 3) for at in (trail.start, end, min(moment, trail.end)))
                 pooled = replace(face, template=trail.pool.template) if trail.pool else face
                 crop = crop_face(picture, face.box, face.turn) if self._crops else None
-                self.entries.append((Track(*vars(pooled).values(), *span), crop, steps))
+                self.ended.append(_Ended(Track(*vars(pooled).values(), *span), crop, steps))
 
 
 def by_person(tracks: Sequence[Track], calibration: Calibration) -> list[list[int]]:

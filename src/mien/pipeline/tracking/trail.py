@@ -97,7 +97,8 @@ class Trail:
         step, before = time - self._moved, self.centre
         self.centre = followed(self._patch, picture, before + self._velocity * step, self.size)
         patch = patch_at(picture, self.centre, self.size)
-        if likeness(self._patch, patch) < _SMOOTH > likeness_despite_blur(self._patch, patch):
+        is_unlike = likeness(self._patch, patch) < _SMOOTH
+        if is_unlike and likeness_despite_blur(self._patch, patch) < _SMOOTH:
             self.state = Continuity.BROKEN
         is_smooth = self.state is Continuity.SMOOTH
         self._velocity = (self.centre - before) / step if is_smooth and step else 0j
