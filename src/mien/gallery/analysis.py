@@ -38,6 +38,10 @@ class Searched(IntEnum):
     WHOLE = 1
     CROPPED = 2  # the one that the picture was said to be
 
+    @classmethod
+    def by_scan(cls, cropped: bool) -> Searched:
+        return cls.CROPPED if cropped else cls.WHOLE
+
 
 @dataclass(frozen=True)
 class Sight:
@@ -62,11 +66,10 @@ class Sight:
 
     @classmethod
     def of(cls, picture: Picture, faces: Sequence[Face], searched: Searched) -> Sight:
+        crops = [crop_face(picture, face.box, face.turn) for face in faces]
         kept = tuple(
-            KeptFace(
-                face.template, face.problem, face.box, *crop_face(picture, face.box, face.turn)
-            )
-            for face in faces
+            KeptFace(face.template, face.problem, face.box, *crop)
+            for face, crop in zip(faces, crops, strict=True)
         )
         return cls(pixel_digest(picture), kept, picture.size, thumb_of(picture), searched)
 
@@ -84,9 +87,8 @@ class FileFacts:
     @property
     def tags(self) -> int:
         """Changes with the regions that other programs wrote."""
-        return zlib.crc32(
-            ascii(sorted({one[:2] for one in self.regions if not one.is_ours})).encode()
-        )
+        theirs = {(one.name, one.box) for one in self.regions if not one.is_ours}
+        return zlib.crc32(ascii(sorted(theirs)).encode())
 
 
 def stored_path(path: str) -> bytes:
@@ -109,6 +111,7 @@ def stamp_of(path: str) -> str | None:
 
 
 def is_unchanged(stored: str | None, now: str | None) -> bool:
+    """Of two stamps. A size alone, without the hash of the times, proves nothing."""
     return stored == now and " " in (now or "")
 
 
@@ -155,10 +158,9 @@ def analysed(path: str, engine: Engine, cropped: bool, threads: int) -> tuple[Si
         if not region.is_guess and not any(same_face(region.box, face.box) for face in faces):
             with suppress(MienError):  # too small to hold a face
                 (face,) = engine.detect(picture, boxes=[region.box])
-                faces.append(
-                    face if same_face(region.box, face.box) else replace(face, box=region.box)
-                )
-    return Sight.of(picture, faces, Searched.CROPPED if cropped else Searched.WHOLE), facts
+                is_there = same_face(region.box, face.box)
+                faces.append(face if is_there else replace(face, box=region.box))
+    return Sight.of(picture, faces, Searched.by_scan(cropped)), facts
 
 
 def _scenes(spans: Sequence[Span]) -> Iterator[int]:

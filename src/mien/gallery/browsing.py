@@ -11,6 +11,7 @@ from mien.errors import PictureError
 from mien.gallery import people
 from mien.gallery.analysis import file_digest, is_unchanged, pixel_digest, stamp_of
 from mien.gallery.finding import AMONG, Period, is_crop, listed, photos_with, read_box, read_span
+from mien.gallery.records import frame_of
 from mien.gallery.results import KnownFace
 from mien.gallery.store import Store, UnknownPersonError
 from mien.images import Picture
@@ -55,13 +56,12 @@ class OfflineError(UnknownPersonError):
 
 def circles(store: Store) -> list[Circle]:
     """The largest first. This reads only indexes, but for each person's first faces."""
-    counts = (f"(SELECT count(*) FROM faces WHERE {by} = people.id)" for by in ("person", "guess"))
     first = "(SELECT id FROM faces WHERE person = people.id {} LIMIT 1)"
     cover = f"coalesce({first.format('AND problem IS NULL')}, {first.format('')})"
     by_look = """SELECT look, count(*) AS size, min(id) AS face FROM faces INDEXED BY faces_by_look
         WHERE look > 0 AND person IS NULL AND guess IS NULL GROUP BY look"""
     with store.transaction() as sql:
-        known = _table(sql, f"name, label, {' + '.join(counts)}, {cover}, hidden", "FROM people")
+        known = _table(sql, f"name, label, {people.FACE_COUNT}, {cover}, hidden", "FROM people")
         looks = _table(sql, "NULL, look, size, face, 0", f"FROM ({by_look})")
     found = [
         Circle(name or unnamed(label), size, face, bool(name), bool(hidden))
@@ -105,9 +105,8 @@ def examples(sql: Connection, name: str, count: int = 2) -> list[int]:
     if not (who := people.meant_by(sql, name)):
         return []
     condition = f"person = {who.person}" if who.person else who.condition
-    return [
-        face for (face,) in sql.execute(f"SELECT id FROM faces WHERE {condition} LIMIT {count}")
-    ]
+    query = f"SELECT id FROM faces WHERE {condition} LIMIT {count}"
+    return [face for (face,) in sql.execute(query)]
 
 
 def date_of(sql: Connection, photo: int) -> str | None:
@@ -128,30 +127,14 @@ def crop_of(sql: Connection, face: int) -> bytes:
     return bytes(row[0])
 
 
-def frame_of(sql: Connection, photo: int) -> tuple[Any, Any]:
-    """The size of the copy in which a photo's boxes lie."""
-    if not (
-        row := sql.execute("SELECT width, height FROM photos WHERE id = ?", [photo]).fetchone()
-    ):
-        raise UnknownPersonError("that photo is no longer in the gallery")
-    return row[0], row[1]
-
-
 def faces_in(sql: Connection, photo: int) -> list[KnownFace]:
     """By time and from left to right, without those that were set aside."""
     query = f"""SELECT faces.id, box, {people.GROUP}, person IS NOT NULL, problem, span
         FROM faces {people.WITH_PEOPLE} WHERE photo = ? AND NOT aside"""
-    faces = [
-        KnownFace(
-            face,
-            read_box(box),
-            people.group_name(name, label),
-            bool(confirmed),
-            problem,
-            read_span(span),
-        )
-        for face, box, name, label, confirmed, problem, span in sql.execute(query, [photo])
-    ]
+    faces = []
+    for face, box, name, label, confirmed, problem, span in sql.execute(query, [photo]):
+        group, when = people.group_name(name, label), read_span(span)
+        faces.append(KnownFace(face, read_box(box), group, bool(confirmed), problem, when))
     return sorted(faces, key=lambda face: (face.span or (), face.box or ()))
 
 
@@ -160,7 +143,7 @@ def file_of(store: Store, photo: int) -> str:
     query = """SELECT path, stamp, files.digest, photos.digest FROM files JOIN photos ON id = photo
         WHERE photo = ? ORDER BY files.width DESC, path"""
     with store.transaction() as sql:
-        frame_of(sql, photo)
+        frame_of(sql, photo)  # refuses a photo that is gone
         files = [row for row in sql.execute(query, [photo]) if not is_crop(row[0])]
     present = [(os.fsdecode(path), *rest) for path, *rest in files if os.path.isfile(path)]
     for path, stamp, content, pixels in present:

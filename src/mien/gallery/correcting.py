@@ -40,14 +40,14 @@ class Corrections:
             ids = decisions.checked_faces(sql, faces)
             name = _assign(sql, name, ids)
             history.describe(sql, f"{_faces(ids)} moved to {name}")
-        return self._counted(name)
+        return self._person(name)
 
     def reject(self, name: str, faces: Ids) -> Person:
         with self._action() as sql:
             ids = decisions.checked_faces(sql, faces)
             name = _reject(sql, name, ids)
             history.describe(sql, f"{_faces(ids)} refused as {name}")
-        return self._counted(name)
+        return self._person(name)
 
     def answer(self, replies: Sequence[Reply]) -> None:
         """A group that an earlier reply has put into a person is then that person."""
@@ -65,7 +65,7 @@ class Corrections:
             for who in old:
                 new_name = decisions.rename(sql, who, new_name, merge or who != old[0])
             history.describe(sql, f"{_groups([who.name for who in old])} became {new_name}")
-        return self._counted(new_name)
+        return self._person(new_name)
 
     def hide_people(self, names: Sequence[str], hidden: bool) -> None:
         """Their later photos follow them, and nothing is asked about them."""
@@ -89,7 +89,7 @@ class Corrections:
             raise MienError("a face cannot be drawn in a video")
         picture = Picture(path)
         with self._work.transaction() as sql:
-            frame = browsing.frame_of(sql, photo)
+            frame = records.frame_of(sql, photo)
         box = scaled(box, frame, picture.size)
         (face,) = self._work.engine.detect(picture, boxes=[box])
         if face.problem or not same_face(box, face.box):
@@ -97,9 +97,8 @@ class Corrections:
         sight = Sight.of(picture, [face], Searched.NO)
         with self._action() as sql:
             kept = in_frame(sight.faces[0], sight, frame)
-            known = sql.execute(
-                "SELECT id, box FROM faces WHERE photo = ? AND box NOT NULL", [photo]
-            )
+            query = "SELECT id, box FROM faces WHERE photo = ? AND box NOT NULL"
+            known = sql.execute(query, [photo])
             there = [id for id, text in known if same_face(kept.box or (), read_box(text) or ())]
             number = there[0] if there else records.add_face(sql, photo, kept)
             old, new = browsing.group_of(sql, number), _assign(sql, name, [number])
@@ -117,7 +116,7 @@ class Corrections:
             yield sql
             self.latest = history.latest(sql)
 
-    def _counted(self, name: str) -> Person:
+    def _person(self, name: str) -> Person:
         with self._work.store.transaction() as sql:
             who = people.meant_by(sql, name)
             return Person(name, len(who.faces(sql)) if who else 0)

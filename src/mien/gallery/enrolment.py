@@ -73,9 +73,8 @@ def enroll_all(
     engine, known = work.engine, None if batch.leaves_process(len(entries)) else has
 
     def examined(entry: Entry) -> Examined:
-        return _examine(
-            engine, people.checked_name(entry[0]), entry[1], known, bgr, entry[2], cropped
-        )
+        name, subject, boxes = entry
+        return _examine(engine, people.checked_name(name), subject, known, bgr, boxes, cropped)
 
     coming = batch.attempt(examined, entries, "Enrolling")
     for name, run in groupby(entries, lambda entry: entry[0]):
@@ -107,10 +106,8 @@ def file_examined(
     _follow_renaming(sql, name, [placed[n] for n in examined])
     filing = _Filing(sql, work, name, force)
     fresh = {n: one for n, one in examined.items() if not filing.has(one, placed[n])}
-    choices: dict[int, int | str] = dict(
-        zip(fresh, filing.choices(list(fresh.values()), [placed[n] for n in fresh]), strict=True)
-    )
-    choices |= refused
+    chosen = filing.choices(list(fresh.values()), [placed[n] for n in fresh])
+    choices = dict(zip(fresh, chosen, strict=True)) | refused
     results = []
     for n, (path, photo) in enumerate(photos):
         if isinstance(photo, MienError) or isinstance(choice := choices.get(n), str):
@@ -147,9 +144,8 @@ class _Filing:
         stored = [one for face, one in self._templates.items() if self._photos[face] not in again]
         best = [[photo.sight.faces[one[0]] for one in photo.candidates] for photo in photos]
         faces = [[face.template for face in some if face.template] for some in best]
-        found = screen(
-            stored, faces, calibration, self._force or all(one.is_vouched for one in photos)
-        )
+        is_trusted = self._force or all(one.is_vouched for one in photos)
+        found = screen(stored, faces, calibration, is_trusted)
         return [
             0 if (photo.is_placed or self._force) and len(some) == 1 and some[0].problem else choice
             for photo, some, choice in zip(photos, best, found, strict=True)
@@ -176,11 +172,8 @@ class _Filing:
         face, stored = sight.faces[index], placed.faces[index]
         if stored and not self._force and decisions.is_rejected(sql, stored, self._who.person):
             return Enrolment(None, name, error=f"this face was rejected as {name}", code=DOUBTED)
-        if (
-            not (stored or photo.is_vouched or face.problem or face.span)
-            and face.template
-            and self._is_copy(face.template)
-        ):
+        may_be_copy = not (stored or photo.is_vouched or face.problem or face.span)
+        if may_be_copy and face.template and self._is_copy(face.template):
             return Enrolment(None, name)
 
         self._who = people.named_or_new(sql, name)
@@ -194,9 +187,7 @@ class _Filing:
         if stored:
             decisions.confirm(sql, person, [stored], source)
         else:
-            frame = sql.execute(
-                "SELECT width, height FROM photos WHERE id = ?", [number]
-            ).fetchone()
+            frame = records.frame_of(sql, number)
             stored = records.add_face(sql, number, in_frame(face, sight, frame), person, source)
         self._photos[stored] = number
         if face.problem:
@@ -248,17 +239,16 @@ def _rival(sql: Connection, face: int, source: bytes | None) -> str | None:
 
 def _tidied(sql: Connection, name: str, photo: Examined, placed: Placed) -> str | None:
     """Why a photo is not this person's, if it lies in someone's own folder within theirs."""
-    folders = [
-        person_key(part)
-        for part in Path(os.fsdecode(photo.facts.path if photo.facts else "")).parts
-    ]
-    inner = folders[folders.index(key) + 1 : -1] if (key := person_key(name)) in folders else []
+    key, path = person_key(name), Path(os.fsdecode(photo.facts.path if photo.facts else ""))
+    folders = [person_key(part) for part in path.parts[:-1]]
+    inner = folders[folders.index(key) + 1 :] if key in folders else []
+    if not inner:
+        return None
     query = f"SELECT name FROM faces JOIN people ON people.id = person WHERE faces.id {AMONG}"
-    for (other,) in sql.execute(query, listed(filter(None, placed.faces))) if inner else ():
+    for (other,) in sql.execute(query, listed(filter(None, placed.faces))):
         if other and person_key(other) != key and person_key(other) in inner:
-            return (
-                f"it is {other}'s, whose folder lies in {name}; only the top folder names a person"
-            )
+            whose = f"it is {other}'s, whose folder lies in {name}"
+            return f"{whose}; only the top folder names a person"
     return None
 
 
@@ -266,9 +256,8 @@ def _follow_renaming(sql: Connection, name: str, placed: Sequence[Placed]) -> No
     """If the faces were enrolled from a person's folder that is gone, it has become this one."""
     query = f"""SELECT person, name, source FROM faces JOIN people ON people.id = person
         WHERE faces.id {AMONG} AND source IS NOT NULL AND name IS NOT NULL"""
-    rows = sql.execute(
-        query, listed(face for one in placed for face in one.faces if face)
-    ).fetchall()
+    faces = [face for one in placed for face in one.faces if face]
+    rows = sql.execute(query, listed(faces)).fetchall()
     renamed = {
         person
         for person, old, source in rows
@@ -316,10 +305,10 @@ def _examine(
         if person_key(region.name) == person_key(name) and not region.is_guess
     ]
     tagged = [face for face in faces if any(same_face(face.box, place) for place in places)]
-    is_profile = (boxes is not None or tagged) and (tagged or faces)[0].problem in _POSES
-    return Examined(
-        Sight.of(picture, tagged or faces, Searched.NO), facts, bool(crop_box or is_profile)
-    )
+    meant = tagged or faces
+    is_profile = (boxes is not None or tagged) and meant[0].problem in _POSES
+    is_placed = bool(crop_box or is_profile)
+    return Examined(Sight.of(picture, meant, Searched.NO), facts, is_placed)
 
 
 def _examine_video(engine: Engine, file: Any, is_placed: bool) -> Examined:

@@ -22,12 +22,14 @@ from mien.images.fingerprint import likeness, thumb_hash
 from mien.landmarks.scheme import ENOUGH_PIXELS
 
 # Chosen on altered copies of LFW's and CFP's photos, against the frames of faces94's videos.
-_NEAR_HASH, _TRIED = 12, 12  # bits in which a copy's hash may differ; the most that are compared
-# The likeness of a copy's thumb: beside the original, in place of a missing one, and under its
-# name.
-_COPY, _MOVED, _RETOUCHED = 0.993, 0.97, 0.7
-_IS_BARE = "SELECT 1 FROM photos WHERE id = ? AND thumb IS NULL AND erased NOT NULL"
+_NEAR_HASH = 12  # bits in which a copy's hash may differ
+_TRIED = 12  # the most photos with such a hash that are compared
+_COPY = 0.993  # the likeness of a copy's thumb, beside the original
+_MOVED = 0.97  # in place of a missing original
+_RETOUCHED = 0.7  # under the original's name
 _SAME_FACE = 0.75  # the cosine of one face in two copies
+
+_IS_BARE = "SELECT 1 FROM photos WHERE id = ? AND thumb IS NULL AND erased NOT NULL"
 
 
 class Placed(NamedTuple):
@@ -134,6 +136,14 @@ class Filer:
         """Only for a scan: whoever enrols two frames of a burst wants both."""
         if not (sight.thumb and sight.faces and sight.searched):
             return
+        self._read_new_hashes(sql)
+        wanted = np.uint64(thumb_hash(sight.thumb) % 2**64)
+        bits = np.bitwise_count(self._hashes[: self._count] ^ wanted)
+        near = np.flatnonzero(bits <= _NEAR_HASH)
+        nearest = near[np.argsort(bits[near], kind="stable")[:_TRIED]]
+        yield from self._ids[nearest].tolist()
+
+    def _read_new_hashes(self, sql: Connection) -> None:
         query = "SELECT id, hash FROM photos WHERE id > ? AND hash IS NOT NULL"
         if rows := sql.execute(query, [int(self._ids[self._count - 1])]).fetchall():
             start, self._count = self._count, self._count + len(rows)
@@ -141,15 +151,8 @@ class Filer:
                 self._ids = np.resize(self._ids, 2 * self._count)
                 self._hashes = np.resize(self._hashes, 2 * self._count)
             ids, hashes = np.array(rows, np.int64).T
-            self._ids[start : self._count], self._hashes[start : self._count] = (
-                ids,
-                hashes.astype(np.uint64),
-            )
-        bits = np.bitwise_count(
-            self._hashes[: self._count] ^ np.uint64(thumb_hash(sight.thumb) % 2**64)
-        )
-        near = np.flatnonzero(bits <= _NEAR_HASH)
-        yield from self._ids[near[np.argsort(bits[near], kind="stable")[:_TRIED]]].tolist()
+            self._ids[start : self._count] = ids
+            self._hashes[start : self._count] = hashes.astype(np.uint64)
 
 
 def store_file(sql: Connection, facts: FileFacts, photo: int, size: Sequence[Any]) -> None:
@@ -173,18 +176,17 @@ def _may_be_copy(
 ) -> bool:
     """The next frame of a burst is nearly as alike as a copy is, but leaves the first in its
     place."""
-    row = sql.execute(
-        "SELECT thumb, width, height, hash FROM photos WHERE id = ?", [photo]
-    ).fetchone()
-    if row and not row[0] and row[3] is not None and sight.thumb:  # all its faces were erased
-        return (
-            has_its_name
-            and ((row[3] ^ thumb_hash(sight.thumb)) % 2**64).bit_count() <= _NEAR_HASH / 2
-        )
-    if not row or not row[0] or not sight.thumb or not sight.size[0]:
-        return bool(row) and has_its_name  # only its faces can tell
-    has_its_shape = abs(row[1] / row[2] * sight.size[1] / sight.size[0] - 1) < 0.015
-    found = likeness(row[0], sight.thumb) if has_its_shape else 0
+    query = "SELECT thumb, width, height, hash FROM photos WHERE id = ?"
+    if not (row := sql.execute(query, [photo]).fetchone()):
+        return False
+    thumb, width, height, old_hash = row
+    if not thumb and old_hash is not None and sight.thumb:  # all its faces were erased
+        bits = ((old_hash ^ thumb_hash(sight.thumb)) % 2**64).bit_count()
+        return has_its_name and bits <= _NEAR_HASH / 2
+    if not thumb or not sight.thumb or not sight.size[0]:
+        return has_its_name  # only its faces can tell
+    has_its_shape = abs(width / height * sight.size[1] / sight.size[0] - 1) < 0.015
+    found = likeness(thumb, sight.thumb) if has_its_shape else 0
     if has_its_name or found < _MOVED:
         return has_its_name and found >= _RETOUCHED
     files = sql.execute("SELECT path, taken FROM files WHERE photo = ?", [photo]).fetchall()
@@ -199,16 +201,14 @@ def _pairs(old: _Photo, sight: Sight) -> list[int | None]:
     if sight.is_video or any(face.span for face in sight.faces):
         return _track_pairs(old, sight)
     places = np.array([face.box or [np.nan] * 4 for face in old.faces.values()]).reshape(-1, 4)
-    centres, ids, found = places[:, :2] + places[:, 2:] / 2, list(old.faces), list[int | None]()
+    centres = places[:, :2] + places[:, 2:] / 2
+    ids, found = list(old.faces), list[int | None]()
+    without_box = [one for one, face in old.faces.items() if not face.box]
     for face in sight.faces:
         box = in_frame(face, sight, old.size).box or (np.nan,) * 4
         near = abs(centres - np.add(box[:2], np.divide(box[2:], 2))).max(axis=1) < max(box[2:])
         here = [ids[n] for n in np.flatnonzero(near) if same_face(box, places[n].tolist())]
-        unplaced = (
-            ids
-            if not old.size[0] or not face.box
-            else [ids[n] for n in np.flatnonzero(np.isnan(places[:, 0]))]
-        )
+        unplaced = without_box if old.size[0] and face.box else ids
         here += [one for one in unplaced if _cosine(face, old.faces[one]) >= _SAME_FACE]
         free = (one for one in here if one not in found)
         found.append(max(free, key=lambda one: _cosine(face, old.faces[one]), default=None))

@@ -47,9 +47,10 @@ def scaled(box: Sequence[float], old: Sequence[Any], new: Sequence[Any]) -> Box:
 
 def is_crop(path: str | bytes) -> bool:
     """Format 1 enrolled the crops of `mien group` as if they were photos."""
-    return bool(re.search(rb"-[0-9a-f]{16}\.jpg\Z", os.fsencode(path))) and os.path.isfile(
-        os.path.join(os.path.dirname(os.path.dirname(os.fsdecode(path))), "groups.json")
-    )
+    if not re.search(rb"-[0-9a-f]{16}\.jpg\Z", os.fsencode(path)):
+        return False
+    out = os.path.dirname(os.path.dirname(os.fsdecode(path)))
+    return os.path.isfile(os.path.join(out, "groups.json"))
 
 
 class Period(NamedTuple):

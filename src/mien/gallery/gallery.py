@@ -346,11 +346,9 @@ def _is_one(pictures: object) -> bool:
 
 
 def _several(paths: Paths) -> list[FilePath]:
-    found = (
-        [paths]
-        if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
-        else list(paths)
-    )
+    if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable):
+        paths = [paths]
+    found = list(paths)
     if not all(isinstance(path, str | os.PathLike) for path in found):
         raise MienError("expected files or folders; a picture in memory can be enrolled")
     return found

@@ -5,13 +5,13 @@ holds the confirmed faces whose id, divided by `BLOCK`, is n. It is derived from
 and stored once no more faces can join it.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from sqlite3 import Connection
 
 import numpy as np
 
+from mien.gallery.finding import AMONG, listed
 from mien.gallery.records import damage_explained, read_template
 from mien.gallery.schema import BLOCK
 from mien.gallery.store import GalleryError
@@ -61,12 +61,12 @@ class Index:
         if not self._blocks:
             return self._whole
         finalists: set[int] = set()
-        for photo in shortlist(list(filter(None, self._blocks)), probe, self._calibration):
-            finalists.update(*sql.execute(f"SELECT person {_CONFIRMED} AND faces.id = ?", [photo]))
+        for face in shortlist(list(filter(None, self._blocks)), probe, self._calibration):
+            finalists.update(*sql.execute(f"SELECT person {_CONFIRMED} AND faces.id = ?", [face]))
             if len(finalists) == _FINALISTS:
                 break
-        query = f"{_TEMPLATES} AND person IN (SELECT value FROM json_each(?))"
-        return _members(sql.execute(query, [json.dumps(sorted(finalists))]), self._calibration)
+        rows = sql.execute(f"{_TEMPLATES} AND person {AMONG}", listed(sorted(finalists)))
+        return _members(rows, self._calibration)
 
 
 def open_block(sql: Connection) -> int:
@@ -81,7 +81,7 @@ def pack(sql: Connection, block: int) -> Packed:
         return b"", b"", b""
     with damage_explained():
         faces = TemplateArrays.from_bytes([data for _, data in rows])
-    made = Sketches.of(np.array([photo for photo, _ in rows], "<i8"), faces)
+    made = Sketches.of(np.array([face for face, _ in rows], "<i8"), faces)
     floats = np.column_stack([made.scale, made.levels, made.captures]).astype("<f4")
     return made.ids.tobytes(), made.values.tobytes(), floats.tobytes()
 

@@ -56,9 +56,8 @@ class State:
         if revision_of(sql) == self.revision:
             return True
         now = State.of(sql)
-        return now.rejections == self.rejections and np.array_equal(
-            now.table[:, : self.table.shape[1]], self.table
-        )
+        older_faces = now.table[:, : self.table.shape[1]]
+        return now.rejections == self.rejections and np.array_equal(older_faces, self.table)
 
 
 class Loaded(NamedTuple):

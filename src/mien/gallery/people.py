@@ -18,6 +18,9 @@ from mien.recognition.grouping.names import is_unnamed, number_of, unnamed
 # For a query on `faces`: the join, and the two columns that `group_name` takes.
 WITH_PEOPLE = "LEFT JOIN people ON people.id = coalesce(person, guess)"
 GROUP = "name, coalesce(label, look)"
+# For a query on `people`: the number of their faces, confirmed and guessed.
+FACE_COUNT = """(SELECT count(*) FROM faces WHERE person = people.id)
+    + (SELECT count(*) FROM faces WHERE guess = people.id)"""
 
 
 class Who(NamedTuple):
@@ -81,9 +84,8 @@ def known(sql: Connection, text: str) -> Who:
     if found := meant_by(sql, text):
         return found
     names, wanted = {bare_key(one.name): one.name for one in named_people(sql)}, bare_key(text)
-    near = [key for key in names if wanted in key] or difflib.get_close_matches(
-        wanted, names, 3, 0.5
-    )
+    containing = [key for key in names if wanted in key]
+    near = containing or difflib.get_close_matches(wanted, names, n=3, cutoff=0.5)
     advice = f"; did you mean {_either([names[key] for key in near[:3]])}?" if near else ""
     raise UnknownPersonError(f'the gallery has nobody named "{text}"{advice}')
 
@@ -118,8 +120,7 @@ def new_labels(sql: Connection, count: int = 1) -> range:
 
 
 def named_people(sql: Connection) -> list[Person]:
-    counts = (f"(SELECT count(*) FROM faces WHERE {by} = people.id)" for by in ("person", "guess"))
-    query = f"SELECT name, {' + '.join(counts)} FROM people WHERE name IS NOT NULL ORDER BY name"
+    query = f"SELECT name, {FACE_COUNT} FROM people WHERE name IS NOT NULL ORDER BY name"
     return [Person(name, count) for name, count in sql.execute(query) if count]
 
 

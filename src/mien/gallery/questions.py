@@ -85,9 +85,8 @@ def photos_like(work: Workplace, example: Template) -> set[int]:
     person = int(collection.people[best].max(initial=0))
     # Other people's looks, and faces that are rejected for this one, are known not to be meant.
     others = np.isin(labels, labels[~np.isin(collection.people, (0, person))])
-    others |= np.isin(
-        labels, [labels[row] for row, refused in collection.rejections.items() if person in refused]
-    )
+    rejected = [row for row, refused in collection.rejections.items() if person in refused]
+    others |= np.isin(labels, labels[rejected])
     beside = np.isin(labels, labels[np.isin(collection.photos, collection.photos[best])])
     rows = np.r_[best, np.flatnonzero(np.isin(labels, alike) & ~others & ~beside)]
     with work.transaction() as sql:
@@ -125,20 +124,15 @@ def _candidates(loaded: Loaded, names: dict[int, str | None]) -> Iterator[tuple[
     doubtful = (ties.owners[ties.labels] > 0) & (collection.people == 0) & (loaded.guesses == 0)
     for look in np.unique(ties.labels[doubtful]).tolist():
         rows = ties.faces_of(look)
-        yield asked(
-            groups[look], unnamed(keys[look]), rows[doubtful[rows]], bar.among(len(keys)), True
-        )
+        rows, link = rows[doubtful[rows]], bar.among(len(keys))
+        yield asked(groups[look], unnamed(keys[look]), rows, link, is_named=True)
 
     asking = np.flatnonzero((ties.owners > 0) | (looks.sizes > 1))
     pairs = np.unique(np.sort(nearest_pairs(looks, asking, np.arange(len(keys)))), axis=0)
     links = looks.links(*pairs.T)
-    for pair, link in zip(
-        pairs[likely := links >= bar.at(_WORTH_ASKING)].tolist(),
-        links[likely].tolist(),
-        strict=True,
-    ):
+    likely = links >= bar.at(_WORTH_ASKING)
+    for pair, link in zip(pairs[likely].tolist(), links[likely].tolist(), strict=True):
         guest, host = sorted(pair, key=lambda look: (ties.owners[look] > 0, looks.sizes[look]))
         if not ties.owners[guest] and ties.allow(host, guest):
-            yield asked(
-                groups[host], groups[guest], ties.faces_of(guest), link, ties.owners[host] > 0
-            )
+            is_named = ties.owners[host] > 0
+            yield asked(groups[host], groups[guest], ties.faces_of(guest), link, is_named)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import Any
 
 from mien.errors import ModelError
 from mien.gallery.finding import read_box
 from mien.gallery.people import Who
 from mien.gallery.results import StoredPhoto
-from mien.gallery.store import GalleryError
+from mien.gallery.store import GalleryError, UnknownPersonError
 from mien.images.boxes import Box, Span
 from mien.matching.template import Template
 from mien.pipeline.stages import shipped_with_id
@@ -83,6 +84,14 @@ def stored_photos(sql: Connection, who: Who) -> list[StoredPhoto]:
         StoredPhoto(face, path_of_photo(sql, photo), read_box(box), jpeg, bool(confirmed))
         for face, photo, box, jpeg, confirmed in sql.execute(query).fetchall()
     ]
+
+
+def frame_of(sql: Connection, photo: int) -> tuple[Any, Any]:
+    """The size of the copy in which a photo's boxes lie."""
+    row = sql.execute("SELECT width, height FROM photos WHERE id = ?", [photo]).fetchone()
+    if not row:
+        raise UnknownPersonError("that photo is no longer in the gallery")
+    return row[0], row[1]
 
 
 def path_of_photo(sql: Connection, photo: int) -> str | None:

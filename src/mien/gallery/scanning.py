@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from sqlite3 import Connection
-from typing import Any
+from typing import NamedTuple
 
 from mien.batch import Batch
 from mien.errors import MienError
@@ -36,6 +36,16 @@ _SAVED_AT_ONCE, _READ_AT_ONCE = 64, 2_000
 _log = logging.getLogger(__name__)
 
 
+class _KnownFile(NamedTuple):
+    path: bytes
+    stamp: str | None
+    digest: bytes | None
+    photo: int
+    width: int | None
+    height: int | None
+    searched: int
+
+
 def scan(
     work: Workplace, paths: Sequence[str], cropped: bool, again: bool, batch: Batch
 ) -> list[KnownPhoto]:
@@ -50,10 +60,11 @@ def take_in(
 ) -> dict[str, str]:
     """Store the files' faces, unsorted. Returns the cause for each file that cannot be read."""
     keys = [stored_path(path) for path in paths]
-    wanted, rows = Searched.CROPPED if cropped else Searched.WHOLE, _known_files(work)
-    owners = {row[2]: row[3] for row in rows if row[2]}
-    done = [] if again else [row for row in rows if row[6] == wanted and row[1]]
-    stamps, contents = {row[0]: row[1] for row in done}, {row[2]: row[3:6] for row in done}
+    wanted, known = Searched.by_scan(cropped), _known_files(work)
+    owners = {file.digest: file.photo for file in known if file.digest}
+    done = [] if again else [file for file in known if file.searched == wanted]
+    stamps = {file.path: file.stamp for file in done if file.stamp}
+    originals = {file.digest: file for file in done if file.stamp}
     files = list(dict(zip(keys, paths, strict=True)).items())
     now = ((key, path, stamp_of(path)) for key, path in batch.steps(files, "Checking"))
     changed = {path: stamp for key, path, stamp in now if not is_unchanged(stamps.get(key), stamp)}
@@ -68,17 +79,14 @@ def take_in(
     for some in _in_steps(zip(familiar, read, strict=True)):
         with work.transaction(write=True) as sql:
             for (path, _), facts in some:
-                if not isinstance(facts, MienError) and _refiled(
-                    sql, facts, contents.get(facts.digest)
-                ):
+                if isinstance(facts, MienError):
+                    continue
+                if _refiled(sql, facts, originals.get(facts.digest)):
                     del changed[path]
 
     errors, new = {}, list(changed)
-    seen = batch.attempt(
-        partial(analysed, engine=work.engine, cropped=cropped, threads=batch.decoders),
-        new,
-        "Finding faces",
-    )
+    analyse = partial(analysed, engine=work.engine, cropped=cropped, threads=batch.decoders)
+    seen = batch.attempt(analyse, new, "Finding faces")
     for results in _in_steps(zip(new, seen, strict=True)):
         with work.transaction(write=True) as sql:
             for path, result in results:
@@ -86,7 +94,7 @@ def take_in(
                     errors[stored_path(path)] = str(result)
                 else:
                     sight, facts = result
-                    photo = work.filer.file(sql, sight, facts, owners.get(facts.digest))
+                    photo = work.filer.file(sql, sight, facts, owners.get(facts.digest or b""))
                     tags.take_names(sql, facts, photo, sight.size)
                     if sight.error:
                         errors[stored_path(path)] = sight.error
@@ -123,7 +131,7 @@ def stored_faces(work: Workplace, paths: Sequence[str], cropped: bool) -> dict[s
     """For those of the files that are as they were scanned: their faces, the main one first."""
     query = """SELECT stamp FROM files JOIN photos ON id = photo WHERE path = ?
         AND searched = ? AND erased IS NULL"""
-    found, wanted = {}, Searched.CROPPED if cropped else Searched.WHOLE
+    found, wanted = {}, Searched.by_scan(cropped)
     with work.transaction() as sql:
         rows = (
             (path, sql.execute(query, (stored_path(path), wanted)).fetchone()) for path in paths
@@ -144,23 +152,25 @@ def stored_faces(work: Workplace, paths: Sequence[str], cropped: bool) -> dict[s
     return found
 
 
-def _known_files(work: Workplace) -> list[tuple]:
+def _known_files(work: Workplace) -> list[_KnownFile]:
     query = """SELECT path, stamp, files.digest, photo, files.width, files.height, searched
         FROM files JOIN photos ON id = photo WHERE path > ? ORDER BY path LIMIT ?"""
-    rows: list[tuple] = []
+    files: list[_KnownFile] = []
     while True:
         with work.transaction() as sql:
-            some = sql.execute(query, (rows[-1][0] if rows else b"", _READ_AT_ONCE)).fetchall()
-        if not some:
-            return rows
-        rows += some
+            rows = sql.execute(query, (files[-1].path if files else b"", _READ_AT_ONCE)).fetchall()
+        if not rows:
+            return files
+        files += map(_KnownFile._make, rows)
 
 
-def _refiled(sql: Connection, facts: FileFacts, content: Sequence[Any] | None) -> bool:
+def _refiled(sql: Connection, facts: FileFacts, original: _KnownFile | None) -> bool:
     """Whether a file is done with, as a copy of one that was scanned."""
-    if not content or not sql.execute("SELECT 1 FROM photos WHERE id = ?", content[:1]).fetchone():
+    if not original:
         return False
-    photo, *size = content
+    photo, size = original.photo, (original.width, original.height)
+    if not sql.execute("SELECT 1 FROM photos WHERE id = ?", [photo]).fetchone():
+        return False
     # A region that was there before and has no face is of someone who was removed.
     query = "SELECT 1 FROM files WHERE photo = ? AND tags = ? AND stamp NOT NULL"
     has_old_tags = sql.execute(query, (photo, facts.tags)).fetchone() is not None

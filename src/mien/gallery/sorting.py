@@ -27,10 +27,8 @@ class Plan(NamedTuple):
 
 def is_due(sql: Connection) -> bool:
     """Among enrolled faces alone there is nothing to guess."""
-    wanted = (
-        f"SELECT 1 FROM faces WHERE {condition}" for condition in ("unsorted", "person IS NULL")
-    )
-    return all(sql.execute(query).fetchone() for query in wanted)
+    conditions = "unsorted", "person IS NULL"
+    return all(sql.execute(f"SELECT 1 FROM faces WHERE {one}").fetchone() for one in conditions)
 
 
 def planned(loaded: Loaded, batch: Batch) -> Plan:
@@ -53,9 +51,8 @@ def planned(loaded: Loaded, batch: Batch) -> Plan:
 def store_plan(sql: Connection, plan: Plan) -> None:
     changes = plan.changes.copy()
     looks = changes[:, 0]
-    looks[looks < 0] = (
-        people.new_labels(sql, -int(looks.min(initial=0))).start - 1 - looks[looks < 0]
-    )
+    labels = people.new_labels(sql, -int(looks.min(initial=0)))
+    looks[looks < 0] = labels.start - 1 - looks[looks < 0]  # -1 gets the first, -2 the second
     query = "UPDATE faces SET look = ?, guess = nullif(?, 0), unsorted = 0 WHERE id = ?"
     sql.executemany(query, changes.tolist())
     # A face that cannot be judged may have been confirmed, and is the person in its photo.

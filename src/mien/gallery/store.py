@@ -45,6 +45,10 @@ def revision_of(sql: sqlite3.Connection) -> int:
     return int(sql.execute("SELECT revision FROM gallery").fetchone()[0])
 
 
+def _connect(file: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(file, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+
+
 class Store:
     """One connection, which threads take turns at. A missing file is made if the id and the name of
     a `model` are given."""
@@ -57,19 +61,11 @@ class Store:
         if model and self.file:
             self._touch(self.file)
         if not (os.path.isfile(self.file) if self.file else model):
-            cause = (
-                "it is a folder or a device"
-                if self.file and os.path.exists(self.file)
-                else _MISSING
-            )
+            is_other = self.file and os.path.exists(self.file)
+            cause = "it is a folder or a device" if is_other else _MISSING
             raise GalleryError(f"{self.path}: {cause}")
         with self._turn():
-            self._sql = sqlite3.connect(
-                self.file or IN_MEMORY,
-                timeout=_PATIENCE,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+            self._sql = _connect(self.file or IN_MEMORY)
         try:
             self._prepare(model)
         except BaseException:
@@ -168,9 +164,7 @@ class Store:
         )
         if not is_writable:
             with self._turn(), closing(self._sql) as original:
-                self._sql = sqlite3.connect(
-                    IN_MEMORY, isolation_level=None, check_same_thread=False
-                )
+                self._sql = _connect(IN_MEMORY)
                 original.backup(self._sql)
                 self._apply_settings(in_memory=True)
         with self.transaction(write=True) as sql:

@@ -12,6 +12,7 @@ from mien.errors import MienError
 from mien.gallery import decisions, people
 from mien.gallery.analysis import FileFacts, file_digest, is_unchanged, stamp_of
 from mien.gallery.finding import is_crop, photos_at, read_box, scaled
+from mien.gallery.records import frame_of
 from mien.gallery.results import KnownFace, Tagging
 from mien.gallery.store import Store
 from mien.images.boxes import same_face
@@ -23,6 +24,7 @@ from mien.storage.xmp import read_tags, update_regions
 
 _XMP = b"xmp:"  # before a file's path, as the source of a decision
 _NOBODY = "unknown", "unconfirmed", "ignored"  # what digiKam calls faces without a name
+_AT_ONCE = 100  # sidecars in one transaction
 
 
 class _Face(NamedTuple):
@@ -46,11 +48,10 @@ def take_names(sql: Connection, facts: FileFacts, photo: int, size: Sequence[Any
     faces, source = [_Face(*row) for row in sql.execute(query, [photo])], _XMP + facts.path
     if not facts.regions and all(face.source != source for face in faces):
         return True
-    frame = sql.execute("SELECT width, height FROM photos WHERE id = ?", [photo]).fetchone()
-    regions = [r for r in facts.regions if not r.is_guess and person_key(r.name) not in _NOBODY]
-    regions = [
-        r._replace(box=scaled(r.box, size, frame)) for r in sorted(regions, key=lambda r: r.is_ours)
-    ]
+    frame = frame_of(sql, photo)
+    named = [r for r in facts.regions if not r.is_guess and person_key(r.name) not in _NOBODY]
+    named.sort(key=lambda region: region.is_ours)  # another program's word comes first
+    regions = [region._replace(box=scaled(region.box, size, frame)) for region in named]
     unplaced = set(regions)
     for face in faces:
         box = read_box(face.box)
@@ -72,19 +73,18 @@ def write_names(store: Store, adobe: bool, batch: Batch) -> Iterator[Tagging]:
     with store.transaction() as sql:
         rows = sql.execute(query).fetchall()
         names = {name for (name,) in sql.execute("SELECT name FROM people")}
-    files: list[tuple] = [(os.fsdecode(path), *rest) for path, *rest in rows]
-    files = [
-        row
-        for row in files
-        if os.path.isfile(row[0]) and not is_crop(row[0]) and (row[3] or existing_sidecars(row[0]))
-        if not is_video(row[0])
-    ]
-    for start in batch.steps(range(0, len(files), 100), "Writing sidecars"):
+    files = []
+    for key, stamp, digest, has_names in rows:
+        path = os.fsdecode(key)
+        is_wanted = os.path.isfile(path) and (has_names or existing_sidecars(path))
+        if is_wanted and not is_crop(path) and not is_video(path):
+            files.append((path, stamp, digest))
+    for start in batch.steps(range(0, len(files), _AT_ONCE), "Writing sidecars"):
         # The lock keeps a second run, and any decision, from coming between reading and writing.
         with store.transaction(write=True) as sql:
-            some, done = files[start : start + 100], []
-            photos = photos_at(sql, [os.fsencode(row[0]) for row in some])
-            for path, stamp, digest, _ in some:
+            some, done = files[start : start + _AT_ONCE], []
+            photos = photos_at(sql, [os.fsencode(path) for path, _, _ in some])
+            for path, stamp, digest in some:
                 faces = photos[key].faces if (key := os.fsencode(path)) in photos else ()
                 named = [face for face in faces if face.group and face.group in names]
                 try:

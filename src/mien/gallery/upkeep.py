@@ -55,13 +55,10 @@ def check(sql: Connection, file: Path | None, engine: Engine) -> Health:
         warnings.append(f"{one} and {other} differ only in spelling; merge or rename one")
     for one, other in dict.fromkeys(sql.execute(_TWICE)):
         warnings.append(f"{one} and {other} have the same face of one photo; merge or remove one")
-    is_damaged = damage or any(flaw.is_damage for flaw in flaws)
-    stored = (
-        () if is_damaged else sql.execute("SELECT block, photos, vectors, traits FROM sketches")
-    )
-    for block, *packed in stored:
-        if tuple(packed) != index.pack(sql, block):
-            damage.append(f"block {block} of the search index does not match its templates")
+    if not damage and not any(flaw.is_damage for flaw in flaws):
+        for block, *packed in sql.execute("SELECT block, photos, vectors, traits FROM sketches"):
+            if tuple(packed) != index.pack(sql, block):
+                damage.append(f"block {block} of the search index does not match its templates")
     [(faces,)] = sql.execute("SELECT count(*) FROM faces")
     general = [Flaw(text, True) for text in damage] + [Flaw(text, False) for text in warnings]
     return Health(model_name, len(named_people(sql)), faces, (*general, *flaws))
@@ -79,7 +76,7 @@ def _sound_template(data: bytes, crop: bytes | None, model: str) -> Template:
     if template.model != model:
         raise ModelError(f"its template is of the model {template.model}")
     if crop is not None:
-        Picture(crop)
+        Picture(crop)  # decodes it, which shows any damage
     return template
 
 

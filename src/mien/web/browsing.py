@@ -14,6 +14,7 @@ from mien.errors import NO_FACE, NoFaceError
 from mien.gallery import UnknownPersonError, browsing, questions
 from mien.gallery.exporting import zipped
 from mien.gallery.finding import Period
+from mien.gallery.records import frame_of
 from mien.images.decoding import is_video
 from mien.web import previews
 from mien.web.faces import faces_of
@@ -148,7 +149,8 @@ def crop_of_face(service: Served, face: IdInPath) -> Response:
 def photo_details(service: Served, photo: IdInPath) -> Any:
     """Get a photo's file name, date and faces. The boxes lie within its `width` and `height`."""
     with service.gallery.workplace.store.transaction() as sql:
-        (width, height), taken = browsing.frame_of(sql, photo), browsing.date_of(sql, photo)
+        width, height = frame_of(sql, photo)
+        taken = browsing.date_of(sql, photo)
         faces = [face.to_json() for face in browsing.faces_in(sql, photo)]
     details = {"width": width, "height": height, "taken": taken, "faces": faces}
     file = _file(service, photo)

@@ -65,12 +65,14 @@ class Guard:
             return None
         if _is_foreign(headers):
             return refusal(403, "the Origin is another site, whose pages may not call this server")
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self.token.encode())
-        ):
+        if self.token and not _presents(headers, self.token):
             return refusal(401, "the token is missing or wrong: send Authorization: Bearer TOKEN")
         return None
+
+
+def _presents(headers: Headers, token: str) -> bool:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode())
 
 
 def _is_foreign(headers: Headers) -> bool:

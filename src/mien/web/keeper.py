@@ -14,7 +14,7 @@ from mien.gallery import Gallery, scanning
 from mien.gallery.inbox import Inbox
 from mien.images.folders import LeftOut, search
 from mien.images.video import is_cut_off
-from mien.web.logs import log_failure
+from mien.web.logs import FAILED, log_failure
 
 _LOOKS_EVERY = 1.0  # seconds, for faces that a scan or another program has left unsorted
 _REST = 3  # times as long as sorting took, unless the user is waiting for it
@@ -60,7 +60,7 @@ class _Chore:
                 self.trouble = str(error)
             except Exception as error:
                 log_failure(error)
-                self.trouble = "the server failed; its log shows where"
+                self.trouble = FAILED
             self._woken.wait(pause)
             self._woken.clear()
 
@@ -99,7 +99,9 @@ class _Scanner:
 
     def _scan(self, path: str) -> None:
         found = search([path], self._exclude, videos=True)
-        errors = scanning.take_in(self._work, found.pictures, False, False, self._batch)
+        errors = scanning.take_in(
+            self._work, found.pictures, cropped=False, again=False, batch=self._batch
+        )
         self._work.settle()
         faceless = scanning.faceless(self._work, found.pictures)
         rest = [*found.left_out, *((one, LeftOut.NO_FACE) for one in faceless)]
@@ -138,10 +140,9 @@ class Keeper:
     ) -> None:
         self.gallery, self.paths = gallery, [os.path.abspath(path) for path in paths]
         self.inbox = Inbox(uploads, gallery.workplace.store)
-        self._library, self._uploads = self._scanners = (
-            _Scanner(gallery, exclude, jobs),
-            _Scanner(gallery, (), jobs),
-        )
+        self._library = _Scanner(gallery, exclude, jobs)
+        self._uploads = _Scanner(gallery, (), jobs)
+        self._scanners = self._library, self._uploads
         self._sorter = _Chore(self._sort)
         self._chores = self._library.chore, self._uploads.chore, self._sorter
 

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien.web.refusals import refusal
 
+FAILED = "the server failed; its log shows where"
 _log = logging.getLogger(__name__)
 
 
@@ -37,13 +38,10 @@ class Logged:
         except Exception as error:
             log_failure(error)
             if not status:
-                await refusal(500, "the server failed; its log shows where")(
-                    scope, receive, watched
-                )
+                await refusal(500, FAILED)(scope, receive, watched)
         route = getattr(scope.get("route"), "path", None) or "(other)"
         # The page reads all the time, and writes when its user does something.
         level = logging.DEBUG if scope["method"] == "GET" and status < 500 else logging.INFO
         method = scope["method"] if scope["method"] in ("GET", "POST") else "(other)"
-        _log.log(
-            level, "%s %s %d %.0f ms", method, route, status, 1000 * (time.perf_counter() - started)
-        )
+        milliseconds = 1000 * (time.perf_counter() - started)
+        _log.log(level, "%s %s %d %.0f ms", method, route, status, milliseconds)

@@ -89,7 +89,8 @@ class Service:
 
     def _attempt(self, work: Callable[[Sent], JsonObject], photo: UploadFile) -> JsonObject:
         try:
-            unread = sent.unread_pages if isinstance(sent := self.read(photo), Picture) else 0
+            sent = self.read(photo)
+            unread = sent.unread_pages if isinstance(sent, Picture) else 0
             return work(sent) | ({"note": pages_note(unread)} if unread else {})
         except (PictureError, NoFaceError) as error:
             return {"error": str(error), "code": error.code}

@@ -19,7 +19,7 @@ def take_corrections(sql: Connection, view: str, out: Path) -> dict[str, list[Pa
     files = find_crops(out, crops)
     crops = {key: one for key, one in crops.items() if one.face}
     now = {key: files[key][0].parts[0] for key in files if key in crops}
-    moved = {key for key in now if mark(now[key]) not in crops[key][1:3]}
+    moved = {key for key in now if not crops[key].was_left_in(now[key])}
     _refuse_nested(out, crops, {key: files[key][0] for key in now}, moved)
 
     left: defaultdict[int, list[str]] = defaultdict(list)
@@ -30,33 +30,32 @@ def take_corrections(sql: Connection, view: str, out: Path) -> dict[str, list[Pa
         if place:
             _take_deletions(sql, view, crops, keys, now, place in standing)
             if place not in standing:
-                _take_renaming(
-                    sql, place, [crops[key] for key in keys], [now[k] for k in keys if k in now]
-                )
+                folders = [now[key] for key in keys if key in now]
+                _take_renaming(sql, place, [crops[key] for key in keys], folders)
     _take_moves(sql, view, crops, now, moved)
 
-    # `plan` tells `move_crops` of a folder that was put into another.
-    rows = [
-        (
-            mark(now[key]),
-            mark(now[key]) if _lies_in_its_old_folder(crops[key], files[key][0]) else None,
-            view,
-            key,
-        )
-        for key in now
-        if mark(now[key]) != crops[key].place
-    ]
+    rows = []
+    for key, folder in now.items():
+        if (place := mark(folder)) != crops[key].place:
+            # `plan` tells `move_crops` of a folder that was put into another.
+            plan = place if _lies_in_its_old_folder(crops[key], files[key][0]) else None
+            rows.append((place, plan, view, key))
     sql.executemany("UPDATE shown SET place = ?, plan = ? WHERE view = ? AND key = ?", rows)
     return files
 
 
 def person_of_folder(sql: Connection, folder: str) -> people.Who:
     """Who is new if nobody has that name."""
-    name = os.fsencode(folder).decode(errors="replace")
+    name = _as_name(folder)
     if "%" in name or len(name) > 50:
         named = sql.execute("SELECT name FROM people WHERE name IS NOT NULL").fetchall()
         name = next((one for (one,) in named if mark(folder_for(one)) == mark(folder)), name)
     return people.named_or_new(sql, name)
+
+
+def _as_name(folder: str) -> str:
+    """A folder's name need not be valid text."""
+    return os.fsencode(folder).decode(errors="replace")
 
 
 def _lies_in_its_old_folder(crop: Shown, path: Path) -> bool:
@@ -103,9 +102,8 @@ def _take_deletions(
         decisions.set_aside(sql, [crops[key].face or 0 for key in gone])
         change = "UPDATE shown SET place = NULL, plan = NULL"
     else:
-        decisions.withdraw(
-            sql, [crops[k].face or 0 for k in gone if crops[k].source == source_of(view)]
-        )
+        decided_here = [crops[key] for key in gone if crops[key].source == source_of(view)]
+        decisions.withdraw(sql, [crop.face or 0 for crop in decided_here])
         change = "DELETE FROM shown"
     sql.executemany(f"{change} WHERE view = ? AND key = ?", [(view, key) for key in gone])
 
@@ -115,13 +113,11 @@ def _take_renaming(
 ) -> None:
     """A person whose folder has a new name keeps all that was decided of them."""
     theirs = next((one for one in crops if one.name and mark(folder_for(one.name)) == place), None)
-    if (
-        theirs
-        and theirs.person
-        and folders
-        and not is_unnamed(new := Counter(folders).most_common(1)[0][0])
-    ):
-        name = os.fsencode(new).decode(errors="replace")
+    if not (theirs and theirs.person and folders):
+        return
+    [(new, _)] = Counter(folders).most_common(1)
+    if not is_unnamed(new):
+        name = _as_name(new)
         if (other := people.person_named(sql, name)) is None or other.person == theirs.person:
             people.set_name(sql, theirs.person, name)
 

@@ -60,7 +60,7 @@ def find_crops(out: Path, crops: Mapping[str, Shown]) -> dict[str, list[Path]]:
 
     def rank(key: str, path: Path) -> tuple[bool, bool]:
         """Named folders first. Between two of those nothing changes; else a copy is a move."""
-        unnamed, left_there = is_unnamed(path.parts[0]), mark(path.parts[0]) in crops[key][1:3]
+        unnamed, left_there = is_unnamed(path.parts[0]), crops[key].was_left_in(path.parts[0])
         return unnamed, left_there == unnamed
 
     return {key: sorted(paths, key=lambda p: rank(key, p)) for key, paths in found.items()}
@@ -79,9 +79,8 @@ def move_crops(
     """
     placed = {}
     for key, (path, *spare) in files.items():
-        unwanted = (
-            [one for one in spare if is_unnamed(one.parts[0])] if key in targets else [path, *spare]
-        )
+        unnamed_copies = [one for one in spare if is_unnamed(one.parts[0])]
+        unwanted = unnamed_copies if key in targets else [path, *spare]
         for other in unwanted:
             if is_as_written(out / other, crops[key]):
                 (out / other).unlink()

@@ -62,25 +62,19 @@ def enroll_crops(
         with view.gallery.workplace.store.transaction() as sql:
             crops = shown_crops(sql, view.name)
             keys = {os.path.join(folder, path): key for key in files for path in files[key][:1]}
+            listed = [path for _, path, _ in entries if isinstance(path, str) and path in keys]
             named = {
-                os.fspath(path): (crop.name, crop.face)
-                for _, path, _ in entries
-                if isinstance(path, str)
-                and path in keys
-                and (crop := crops[keys[path]]).face
-                and crop.name
+                path: (crop.name, crop.face)
+                for path in listed
+                if (crop := crops[keys[path]]).face and crop.name
             }
-            is_the_same = (
-                view.file.samefile(gallery.workplace.store.path)
-                if gallery.workplace.store.file
-                else False
-            )
-            examined = (
-                {}
-                if is_the_same
-                else {p: _examined(sql, face, gallery.engine) for p, (_, face) in named.items()}
-            )
-        if is_the_same:
+            store = gallery.workplace.store
+            is_its_own = store.file and view.file.samefile(store.path)
+            foreign = {} if is_its_own else named
+            examined = {
+                path: _examined(sql, face, gallery.engine) for path, (_, face) in foreign.items()
+            }
+        if is_its_own:
             return _confirm(view, named)
     source, by_name = b"enrolled from " + os.fsencode(os.path.abspath(folder)), defaultdict(list)
     for path, (name, _) in named.items():
@@ -112,9 +106,8 @@ def _examined(sql: Connection, face: int, engine: Engine) -> Examined:
     query = """SELECT photo, digest, width, height, thumb, faces.box, problem, template, crops.box,
         jpeg, span, scene FROM faces JOIN photos ON photos.id = photo
         JOIN crops ON face = faces.id WHERE face = ?"""
-    [(photo, digest, width, height, thumb, box, problem, data, inner, jpeg, span, scene)] = (
-        sql.execute(query, [face])
-    )
+    [stored] = sql.execute(query, [face])
+    photo, digest, width, height, thumb, box, problem, data, inner, jpeg, span, scene = stored
     if (template := records.read_template(data)).model != engine.model.id:
         template = engine.embed(jpeg, boxes=[read_box(inner)])
         problem = engine.model.calibration.problem(template)
@@ -122,9 +115,8 @@ def _examined(sql: Connection, face: int, engine: Engine) -> Examined:
     path = os.fsencode(records.path_of_photo(sql, photo) or "")
     row = sql.execute("SELECT digest, taken FROM files WHERE path = ?", [path]).fetchone()
     facts = FileFacts(path, row[0], None, row[1]) if row else None
-    return Examined(
-        Sight(digest, (kept,), (width, height), thumb), facts, is_placed=True, is_vouched=True
-    )
+    sight = Sight(digest, (kept,), (width, height), thumb)
+    return Examined(sight, facts, is_placed=True, is_vouched=True)
 
 
 def _take_back(
@@ -155,9 +147,7 @@ def _take_back(
         if not others and not people.person_named(sql, name):
             people.set_name(sql, person, name)
     now = dict(sql.execute("SELECT id, key FROM people"))
-    decisions.take_back(
-        sql, [face for face, person, *_ in rows if now[person] != person_key(names.get(face, ""))]
-    )
-    sql.executemany(
-        "DELETE FROM files WHERE path = ?", [row[3:] for row in rows if row[3] != source]
-    )
+    left = [face for face, person, *_ in rows if now[person] != person_key(names.get(face, ""))]
+    decisions.take_back(sql, left)
+    crop_files = [[path] for *_, path in rows if path != source]
+    sql.executemany("DELETE FROM files WHERE path = ?", crop_files)

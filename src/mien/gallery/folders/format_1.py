@@ -49,11 +49,9 @@ class _Entry:
     @property
     def shown(self) -> Shown:
         place, plan = (*map(mark, self.folders), None, None)[:2]
-        return (
-            Shown(None, place, plan, self.checksum)
-            if self.checksum
-            else Shown(None, None, place, None)
-        )
+        if not self.checksum:  # it was only planned
+            return Shown(None, None, place, None)
+        return Shown(None, place, plan, self.checksum)
 
 
 def migrate(work: Workplace, view: str, out: Path, faces: Mapping[str, Any], batch: Batch) -> None:
@@ -75,12 +73,10 @@ def migrate(work: Workplace, view: str, out: Path, faces: Mapping[str, Any], bat
         photos = dict(sql.execute("SELECT digest, photo FROM files"))
         groups = defaultdict(list)
         for key, entry in entries.items():
-            face = _stored(
-                sql, work, photos, FileFacts(stored_path(entry.path), digests[key]), made[key]
-            )
-            sql.execute(
-                "INSERT INTO shown VALUES (?, ?, ?, ?, ?, ?)", (view, key, face, *entry.shown[1:4])
-            )
+            facts, crop = FileFacts(stored_path(entry.path), digests[key]), entry.shown
+            face = _stored(sql, work, photos, facts, made[key])
+            row = view, key, face, crop.place, crop.plan, crop.checksum
+            sql.execute("INSERT INTO shown VALUES (?, ?, ?, ?, ?, ?)", row)
             folder = entry.folders[0] if entry.folders else OTHERS
             groups[folder, entry.settled if is_unnamed(folder) else ""].append(face)
         [(used,)] = sql.execute("SELECT labels FROM gallery")
@@ -115,9 +111,8 @@ def _stored(
         photos[digest] = (
             is_taken[0] if is_taken else work.filer.store_photo(sql, Sight(None, ()), facts, None)
         )
-    for stored, box in sql.execute(
-        "SELECT id, box FROM faces WHERE photo = ? AND box NOT NULL", [photos[digest]]
-    ):
+    query = "SELECT id, box FROM faces WHERE photo = ? AND box NOT NULL"
+    for stored, box in sql.execute(query, [photos[digest]]):
         if same_face(read_box(box) or (), face.box or ()):
             return int(stored)
     return records.add_face(sql, photos[digest], face)
@@ -134,10 +129,8 @@ def _decide(
     elif settled == OTHERS:
         decisions.set_aside(sql, faces)
     elif settled:
-        decisions.confirm(
-            sql, decisions.nameless(sql, label if is_free else None), faces, source_of(view)
-        )
+        person = decisions.nameless(sql, label if is_free else None)
+        decisions.confirm(sql, person, faces, source_of(view))
     elif label:
-        sql.executemany(
-            "UPDATE faces SET look = ? WHERE id = ? AND look IS NULL", [(label, f) for f in faces]
-        )
+        query = "UPDATE faces SET look = ? WHERE id = ? AND look IS NULL"
+        sql.executemany(query, [(label, face) for face in faces])

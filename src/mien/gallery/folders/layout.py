@@ -28,6 +28,17 @@ class LaidOut(NamedTuple):
     problem: str | None
 
 
+class _Face(NamedTuple):
+    """A face that can be shown, and the `folder` in which its crop belongs."""
+
+    folder: str
+    photo: str | None
+    box: str | None
+    group: str | None
+    problem: str | None
+    is_aside: bool
+
+
 def lay_out(
     store: Store,
     view: str,
@@ -40,21 +51,18 @@ def lay_out(
     mien's own moves and missing crops are not taken for the user's."""
     with store.transaction(write=True) as sql:
         crops = shown_crops(sql, view)
-        folders, facts = _folders(sql, out, min_photos)
         keys = {crop.face: key for key, crop in crops.items() if crop.face}
         deleted = {crop.face for key, crop in crops.items() if key not in files and crop.checksum}
         wanted = {
-            face: folder
-            for face, folder in folders.items()
-            if not (facts[face][4] and face in deleted)
+            face: one
+            for face, one in _faces(sql, out, min_photos).items()
+            if not (one.is_aside and face in deleted)
         }
         keys |= {face: secrets.token_hex(8) for face in wanted if face not in keys}
-        targets = {keys[face]: folder for face, folder in wanted.items()}
+        targets = {keys[face]: one.folder for face, one in wanted.items()}
         new = [face for face in wanted if keys[face] not in files]
-        sql.executemany(
-            "REPLACE INTO shown (view, key, face) VALUES (?, ?, ?)",
-            [(view, keys[f], f) for f in new],
-        )
+        query = "REPLACE INTO shown (view, key, face) VALUES (?, ?, ?)"
+        sql.executemany(query, [(view, keys[face], face) for face in new])
         moving = [
             key for key in targets if key not in files or files[key][0].parts[0] != targets[key]
         ]
@@ -68,8 +76,8 @@ def lay_out(
     def write(face: int) -> Path:
         with store.transaction() as sql:
             row = sql.execute("SELECT jpeg FROM crops WHERE face = ?", [face]).fetchone()
-        photo = facts[face][0] or ""
-        path = free_path(out, Path(wanted[face], crop_name(photo, keys[face])))
+        photo = wanted[face].photo or ""
+        path = free_path(out, Path(wanted[face].folder, crop_name(photo, keys[face])))
         if row:
             with replacing(out / path, like=[photo]) as file:
                 file.write(row[0])
@@ -77,32 +85,29 @@ def lay_out(
 
     placed = move_crops(out, crops, files, targets)
     for face in wanted.keys() - new:
-        restrict(out / placed[keys[face]], [facts[face][0] or ""])
-    placed |= zip(
-        (keys[face] for face in new), batch.local.map(write, new, "Writing crops"), strict=True
-    )
+        restrict(out / placed[keys[face]], [wanted[face].photo or ""])
+    written = batch.local.map(write, new, "Writing crops")
+    placed |= {keys[face]: path for face, path in zip(new, written, strict=True)}
     changed = [
         key for key in placed if key not in crops or crops[key].plan or not crops[key].checksum
     ]
     with store.transaction(write=True) as sql:
         query = """UPDATE shown SET place = ?, plan = NULL, checksum = coalesce(checksum, ?)
             WHERE view = ? AND key = ?"""
-        sql.executemany(
-            query,
-            [
-                (mark(targets[key]), checksum((out / placed[key]).read_bytes()), view, key)
-                for key in {*changed, *moving}
-                if (out / placed[key]).is_file()
-            ],
-        )
+        rows = [
+            (mark(targets[key]), checksum((out / placed[key]).read_bytes()), view, key)
+            for key in {*changed, *moving}
+            if (out / placed[key]).is_file()
+        ]
+        sql.executemany(query, rows)
         sql.execute("DELETE FROM shown WHERE view = ? AND face IS NULL", [view])
-    return {face: LaidOut(placed[keys[face]].as_posix(), *facts[face][:4]) for face in wanted}
+    return {
+        face: LaidOut(placed[keys[face]].as_posix(), one.photo, one.box, one.group, one.problem)
+        for face, one in wanted.items()
+    }
 
 
-def _folders(
-    sql: Connection, out: Path, min_photos: int
-) -> tuple[dict[int, str], dict[int, tuple]]:
-    """Each face's folder; and its photo, box, group and problem, and whether it is set aside."""
+def _faces(sql: Connection, out: Path, min_photos: int) -> dict[int, _Face]:
     paths: dict[int, str] = {}
     for photo, path in sql.execute("SELECT photo, path FROM files"):
         if photo not in paths or (not os.path.isfile(paths[photo]) and os.path.isfile(path)):
@@ -113,13 +118,14 @@ def _folders(
     rows = [row for row in sql.execute(query) if row[1] in paths or row[5]]
     sizes = Counter(row[6:] for row in rows)
     spelt = {person_key(folder): folder for folder in folders_in(out)}
-    folders, facts = {}, {}
+    faces = {}
     for face, photo, box, problem, aside, person, name, label in rows:
         if name:
-            folders[face] = spelt.get(person_key(folder_for(name)), folder_for(name))
+            folder = spelt.get(person_key(folder_for(name)), folder_for(name))
+        elif person or (label and sizes[name, label] >= min_photos):
+            folder = unnamed(label)
         else:
-            folders[face] = (
-                unnamed(label) if person or (label and sizes[name, label] >= min_photos) else OTHERS
-            )
-        facts[face] = paths.get(photo), box, people.group_name(name, label), problem, aside
-    return folders, facts
+            folder = OTHERS
+        group = people.group_name(name, label)
+        faces[face] = _Face(folder, paths.get(photo), box, group, problem, bool(aside))
+    return faces

@@ -40,6 +40,10 @@ class Shown(NamedTuple):
     look: int | None = None
     source: bytes | None = None
 
+    def was_left_in(self, folder: str) -> bool:
+        """Whether mien put it there, or was about to."""
+        return mark(folder) in (self.place, self.plan)
+
 
 def mark(folder: str) -> int:
     """Tells folders apart, and keeps no name that the user may want erased."""

@@ -106,14 +106,14 @@ def open_view(
     out: Path, engine: Engine, named: FilePath | None, batch: Batch
 ) -> Iterator[FolderView]:
     """A second run on the folder waits until the first has ended."""
-    read_ledger(out)
+    read_ledger(out)  # a damaged one is refused before the lock's file is made
     check_writable(out / _LOCK)
     with FileLock(out / _LOCK):
         ledger, out = read_ledger(out), Path(os.path.abspath(out))
         earlier = os.path.normpath(out / ledger.get("gallery", OWN_GALLERY))
         file = Path(os.path.abspath(named or earlier))
         is_own = file == out / OWN_GALLERY
-        name = ledger.get("view") or ("own" if is_own else _name_for(out, ledger))
+        name = ledger.get("view") or ("own" if is_own else _name_for(ledger))
         if "view" in ledger and not file.exists():
             raise DataError(
                 f"{out} shows the gallery {earlier}; give --gallery with where that is now"
@@ -136,7 +136,7 @@ def open_view(
             yield FolderView(out, gallery, name, file)
 
 
-def _name_for(out: Path, ledger: dict) -> str:
+def _name_for(ledger: dict) -> str:
     """A folder of format 1 gets the same name again if its migration was interrupted."""
     return min(ledger["faces"]) if ledger.get("faces") else secrets.token_hex(8)
 
