@@ -56,14 +56,10 @@ def list_people(
     """List the people, or one person's photos."""
     columns = ("name", "photos") if name is None else ("id", "path", "confirmed")
     with existing(gallery) as opened:
-        rows = (
-            opened.photos(name)
-            if name is not None
-            else opened.unnamed()
-            if unnamed
-            else opened.people()
-        )
-    records = [row.to_json() for row in rows]
+        if name is None:
+            records = [one.to_json() for one in (opened.unnamed() if unnamed else opened.people())]
+        else:
+            records = [photo.to_json() for photo in opened.photos(name)]
     if as_json or as_csv:
         results = results_as(as_json, as_csv, columns)
         for record in records:

@@ -67,9 +67,8 @@ def group(
             write_overview(out, grouping)
     elif gallery:
         with inputs.gallery_to_fill(gallery, engine) as opened:
-            grouping = as_grouping(
-                scanning.scan(opened.workplace, found, cropped, no_cache, work), {}
-            )
+            scanned = scanning.scan(opened.workplace, found, cropped, no_cache, work)
+        grouping = as_grouping(scanned, crops={})
     else:
         faces = work.attempt(
             lambda path: engine.detect(Picture(path, lazy=True), cropped=cropped),

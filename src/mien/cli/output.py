@@ -163,6 +163,11 @@ class Results:
     def finish(self) -> NoReturn:
         if self.omissions:
             note(*self.omissions.lines())
-        if (failed := self.failed + self._partial) and self.failed + self.done > 1 and self.done:
-            note(f"{failed:,} of {self.failed + self.done:,} inputs failed.")
-        sys.exit(DONE if not failed else SOME_FAILED if self.done else NOTHING_DONE)
+        failed, total = self.failed + self._partial, self.failed + self.done
+        if not failed:
+            sys.exit(DONE)
+        if not self.done:
+            sys.exit(NOTHING_DONE)
+        if total > 1:
+            note(f"{failed:,} of {total:,} inputs failed.")
+        sys.exit(SOME_FAILED)

@@ -81,15 +81,14 @@ def serve(
 
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(listen(host, port, token))
-        engine, keeper, jobs = inputs.engine(model, fmr), None, jobs or cores()
+        engine, jobs = inputs.engine(model, fmr), jobs or cores()
+        keeper = None
         if gallery:
             opened = stack.enter_context(Gallery(gallery, engine))
             opened.require_model()
             uploads = uploads or gallery.with_name(f"{gallery.stem.strip(':')}-uploads")
-            engine, keeper = (
-                opened.engine,
-                Keeper(opened, uploads, jobs, paths or (), exclude or ()),
-            )
+            engine = opened.engine
+            keeper = Keeper(opened, uploads, jobs, paths or (), exclude or ())
         service = Service(engine, keeper, jobs)
         stack.enter_context(service.workers)
         app = make_app(service, is_loopback(host), token)

@@ -145,9 +145,8 @@ def matcher(
     from mien.training.matcher import train_matcher
     from mien.training.teaching.recipe import Teaching, teach_matcher
 
-    if not teacher and any(
-        value is not None for value in (calibrate_on, form, made_up, steps, work)
-    ):
+    for_teaching = calibrate_on, form, made_up, steps, work
+    if not teacher and any(value is not None for value in for_teaching):
         fail("--calibrate-on, --form, --made-up, --steps and --work need a --teacher")
     model = ModelOutput(base, output, stage_only)
     teachers, search = [load_model(name) for name in teacher or ()], fitter_of(model.stages).search

@@ -109,6 +109,7 @@ def verdict_line(match: Match) -> str:
     figures = f"score {match.score:.3f}, threshold {match.threshold:.3f}"
     if match.probability is not None:
         shown = min(max(match.probability, 0.001), 0.999)
-        bound = "" if shown == match.probability else "over " if shown > 0.5 else "under "
+        beyond = "over " if shown > 0.5 else "under "
+        bound = "" if shown == match.probability else beyond
         figures += f", probability of one person {bound}{shown:.3f}"
     return f"{match.verdict}  ({figures})"

@@ -24,7 +24,12 @@ def load_method(name: str) -> Any:
         found = pkgutil.resolve_name(name)
         return found() if isinstance(found, type) else found
     except Exception as error:  # the user's module may raise anything
-        raise MienError(f"--method {name}: {type(error).__name__}: {error}") from None
+        raise method_error(name, error) from None
+
+
+def method_error(name: str, error: Exception) -> MienError:
+    """For what the user's own code has raised."""
+    return MienError(f"--method {name}: {type(error).__name__}: {error}")
 
 
 def read_features(file: Path, photos: list[str]) -> np.ndarray:
@@ -44,13 +49,11 @@ def read_features(file: Path, photos: list[str]) -> np.ndarray:
             rows[ending].setdefault(name, row)  # of a photo's faces, the main one comes first
     chosen: list[int] = []
     for photo in photos:
-        found = next(
-            (rows[end] for end in _endings(str(Path(photo).absolute())) if end in rows), {}
-        )
+        endings = _endings(str(Path(photo).absolute()))
+        found = next((rows[ending] for ending in endings if ending in rows), {})
         if len(found) != 1:
-            raise DataError(
-                f"{file}: {'several paths fit' if found else 'no features for'} {photo}"
-            )
+            cause = "several paths fit" if found else "no features for"
+            raise DataError(f"{file}: {cause} {photo}")
         chosen += found.values()
     if len(set(chosen)) < len(chosen):
         raise DataError(f"{file}: one path fits several photos; give the paths with their folders")

@@ -137,10 +137,10 @@ def write_plot(figure: Figure, stem: Path) -> None:
 
 def line_style(number: int) -> dict[str, Any]:
     """The first is black. No two of the next 40 look alike."""
+    if not number:
+        return {"color": "k", "zorder": 3}
     dashes = ("-", "--", ":", "-.")[(number - 1) // 10 % 4]
-    return (
-        {"color": f"C{number - 1}", "linestyle": dashes} if number else {"color": "k", "zorder": 3}
-    )
+    return {"color": f"C{number - 1}", "linestyle": dashes}
 
 
 def inert(value: Any) -> Any:

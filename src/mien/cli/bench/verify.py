@@ -77,13 +77,12 @@ def verify(
     benchmark = PairBenchmark(
         pairs, inputs.engine(model).model, cropped, folder, batch(jobs, scheduler)
     )
-    ours = (
-        "network"
-        if "network" in read_stages(model)
-        else "model"
-        if as_is or pairs.layout == "CFP"
-        else "mien"
-    )
+    if "network" in read_stages(model):
+        ours = "network"
+    elif as_is or pairs.layout == "CFP":
+        ours = "model"
+    else:
+        ours = "mien"
     parts = [our_results(benchmark, ours, everything)]
     parts += [thesis_results(benchmark), ablation_results(benchmark)] if everything else []
     for name in method or ():

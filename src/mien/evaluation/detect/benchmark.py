@@ -22,8 +22,9 @@ _SCORES = (
     "Discrete counts a face whose box overlaps it by more than a half; continuous adds overlaps."
 )
 _GRID = 64  # samples across an ellipse, to measure an overlap
-_DISC = np.add.outer(*np.outer((1j, 1), (np.arange(_GRID) + 0.5) / _GRID * 2 - 1)).ravel()
-_DISC = _DISC[abs(_DISC) < 1]
+_ACROSS = (np.arange(_GRID) + 0.5) / _GRID * 2 - 1
+_SQUARE = _ACROSS + 1j * _ACROSS[:, None]
+_DISC = _SQUARE[abs(_SQUARE) < 1]
 
 
 class Curve(NamedTuple):
@@ -83,19 +84,18 @@ def curve(scenes: Sequence[MarkedScene], found: Sequence[Sequence[Spot]]) -> Cur
         best[columns] = shares[rows, columns]
         scores += [spot.score for spot in spots]
         overlaps += best.tolist()
-    ranked = np.array([0, *np.take(overlaps, np.argsort(np.negative(scores)))])
+    surest_first = np.argsort(np.negative(scores))
+    ranked = np.array([0, *np.take(overlaps, surest_first)])  # the 0 is the curve's origin
     percent = 100 / max(sum(len(scene.faces) for scene in scenes), 1)
-    return Curve(
-        np.cumsum(ranked <= 0.5) - 1, np.cumsum(ranked > 0.5) * percent, ranked.cumsum() * percent
-    )
+    false, found_faces = np.cumsum(ranked <= 0.5) - 1, np.cumsum(ranked > 0.5)
+    return Curve(false, found_faces * percent, ranked.cumsum() * percent)
 
 
 def curve_rows(made: Curve, protocol: str, method: str) -> list[Row]:
+    reached = max(made.false[-1], _FALSE_COUNTS[0])
+    counts = [count for count in _FALSE_COUNTS if count <= reached]
     rows = []
     for name in ("discrete", "continuous"):
-        counts = [
-            count for count in _FALSE_COUNTS if count <= max(made.false[-1], _FALSE_COUNTS[0])
-        ]
         at = {count: getattr(made, name)[made.false <= count].max() for count in counts}
         figures = {f"found_at_{count}_false": share for count, share in at.items()}
         rows.append(

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from mien.datasets.pair_protocols import draw_pairs
 from mien.errors import MienError
 from mien.evaluation.identify.methods import Method
-from mien.evaluation.own_method import checked_features
+from mien.evaluation.own_method import checked_features, method_error
 from mien.learning.lda import LDA
 from mien.learning.neighbour import NearestNeighbour
 
@@ -30,7 +30,7 @@ def own_methods(name: str, method: Any, crops: np.ndarray) -> Iterator[Method]:
         try:
             features = method(crops)
         except Exception as error:  # the user's code may raise anything
-            raise MienError(f"--method {name}: {type(error).__name__}: {error}") from None
+            raise method_error(name, error) from None
         yield from feature_methods(name, checked_features(features, len(crops), name))
     else:
         raise MienError(f"--method {name}: expected a function, or fit with predict or transform")

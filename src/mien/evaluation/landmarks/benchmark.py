@@ -64,13 +64,11 @@ def prepared(
             f"The eyes of {split.points} points are unknown (see --eyes), "
             "so errors are in percent of the diagonal of the true points' extent."
         )
-    with raw_decoded(
-        [replace(face, box=face.box or jittered_box(face)) for face in faces]
-    ) as ready:
+    note = " ".join(notes).strip()
+    boxed = [replace(face, box=face.box or jittered_box(face)) for face in faces]
+    with raw_decoded(boxed) as ready:
         train, test = ready[: len(split.train)], ready[len(split.train) :]
-        yield LandmarkBenchmark(
-            replace(split, train=train, test=test, note=" ".join(notes).strip()), eyes
-        )
+        yield LandmarkBenchmark(replace(split, train=train, test=test, note=note), eyes)
 
 
 def jittered_box(face: MarkedFace) -> tuple[float, ...]:

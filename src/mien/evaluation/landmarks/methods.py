@@ -54,9 +54,8 @@ def trained(method: str, split: LandmarkSplit, batch: Batch) -> Outcome:
     pictures = list(batch.local.map(open_picture, [face.path for face in faces], "Reading"))
     shapes, boxes = [face.points for face in faces], [face.box for face in faces]
     note += " An appearance model sees each once, as it is."
-    model = AppearanceModel(projection, "grey" if "grey" in method else "gradients").fit(
-        pictures, shapes, boxes, batch
-    )
+    texture = "grey" if "grey" in method else "gradients"
+    model = AppearanceModel(projection, texture).fit(pictures, shapes, boxes, batch)
     return replace(_tested(method, note, model.search, split, batch), modes=model.draw_modes())
 
 

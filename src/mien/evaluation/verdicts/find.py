@@ -41,23 +41,22 @@ def _trial(
     half is scanned. Counts the photos that are then found rightly, found wrongly, and missed,
     without the assigned ones. Someone who stands behind a photo's subject counts as wrong."""
     rng = np.random.default_rng(seed)
-    drawn = [*rng.permutation(frequent), *rng.permutation(sorted(base.people - set(frequent)))][
-        :_PEOPLE
-    ]
+    rare = sorted(base.people - set(frequent))
+    drawn = [*rng.permutation(frequent), *rng.permutation(rare)][:_PEOPLE]
     seen, photos = Counter[str](), list[Photo]()
     for photo in (base.photos[n] for n in rng.permutation(len(base.photos))):
         seen[photo.person] += 1
-        photos += [photo] if photo.person in drawn and seen[photo.person] <= _MOST else []
+        if photo.person in drawn and seen[photo.person] <= _MOST:
+            photos.append(photo)
     photos = [photos[n] for n in rng.permutation(len(photos))]
-    early, late, assigned = photos[: len(photos) // 2], photos[len(photos) // 2 :], dict[str, str]()
+    early, late = photos[: len(photos) // 2], photos[len(photos) // 2 :]
+    assigned: dict[str, str] = {}
     with Gallery(":memory:", engine) as gallery:
-        for photo, known in zip(
-            early, gallery.scan([p.path for p in early], batch=batch), strict=True
-        ):
-            is_wanted = (
-                photo.person in frequent and photo.person not in assigned and len(assigned) < _NAMED
-            )
-            if is_wanted and known.faces and not known.faces[0].problem:
+        scanned = gallery.scan([photo.path for photo in early], batch=batch)
+        for photo, known in zip(early, scanned, strict=True):
+            is_wanted = photo.person in frequent and photo.person not in assigned
+            is_clear = known.faces and not known.faces[0].problem
+            if is_wanted and is_clear and len(assigned) < _NAMED:
                 gallery.assign(photo.person, known.faces[0].id)
                 assigned[photo.person] = photo.path
         gallery.scan([photo.path for photo in late], batch=batch)

@@ -101,9 +101,10 @@ def trials(
         gallery, passed_over = Members(filed, calibration), set(fillers)
         for (name, face), scores in zip(probes, gallery.scores(stack), strict=True):
             if id(face) not in used and name not in passed_over:
-                named = name_face(
-                    scores, gallery.names, len(filed), calibration, STRANGER_RATE, None
-                ).name
+                answer = name_face(
+                    scores, gallery.names, len(filed), calibration, STRANGER_RATE, problem=None
+                )
+                named = answer.name
                 if name in members:
                     counts[name].update(right=named == name, wrong=named not in (None, name))
                 else:

@@ -23,10 +23,8 @@ class _WithoutCohort(PairMatcher):
 
 
 def ablation_results(benchmark: PairBenchmark) -> Iterator[PairResult]:
-    zernike, both = (
-        PatchDescriptor.of(benchmark.mean, ["zernike"]),
-        PatchDescriptor.of(benchmark.mean),
-    )
+    zernike = PatchDescriptor.of(benchmark.mean, ["zernike"])
+    both = PatchDescriptor.of(benchmark.mean)
 
     def side_by_side(face: PlacedFace) -> np.ndarray:
         aligned = AlignedFace.of(face.picture, face.fit.shape, zernike.mean)

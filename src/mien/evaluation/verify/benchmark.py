@@ -22,9 +22,9 @@ from mien.pipeline.stages import fitter_of
 from mien.training.crops import open_picture
 from mien.training.samples import subject
 
-LABEL_FREE, LABELLED, UNKNOWN = (
-    f"{kind} outside data" for kind in ("label-free", "labelled", "unknown")
-)
+LABEL_FREE = "label-free outside data"
+LABELLED = "labelled outside data"
+UNKNOWN = "unknown outside data"
 CROP, _SPAN = 96, 3.0  # an aligned crop's side, in pixels and in radii
 
 # Learns from a fold's training part, and gives the test pairs' scores less its threshold.
@@ -68,11 +68,8 @@ class PairBenchmark:
 
         def locate(path: str) -> PhotoSubject:
             face, found = subject(model, open_picture(path), layout, cropped)
-            return PhotoSubject(
-                face.sighting,
-                found,
-                model.calibration.limits.quality(model.embedder.conditions(face)),
-            )
+            quality = model.calibration.limits.quality(model.embedder.conditions(face))
+            return PhotoSubject(face.sighting, found, quality)
 
         paths = self.protocol.paths
         return self.cache.get("faces", lambda: list(self.batch.map(locate, paths, "Finding faces")))

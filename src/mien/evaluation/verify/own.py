@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from mien.datasets.pair_protocols import Training
 from mien.errors import MienError
-from mien.evaluation.own_method import checked_features
+from mien.evaluation.own_method import checked_features, method_error
 from mien.evaluation.verify.benchmark import UNKNOWN, PairBenchmark, PairResult
 from mien.evaluation.verify.thesis import Recipe, decided, fold_components, recipe_margins
 
@@ -36,13 +36,12 @@ def method_results(benchmark: PairBenchmark, name: str, method: Any) -> Iterator
         if hasattr(method, "fit"):
             yield benchmark.result(name, benchmark.margins(name, run), _SECTION, outside=UNKNOWN)
         else:
-            yield from feature_results(
-                benchmark, name, checked_features(method(crops), len(crops), name)
-            )
+            features = checked_features(method(crops), len(crops), name)
+            yield from feature_results(benchmark, name, features)
     except MienError:
         raise
     except Exception as error:  # the user's code may raise anything
-        raise MienError(f"--method {name}: {type(error).__name__}: {error}") from None
+        raise method_error(name, error) from None
 
 
 def feature_results(

@@ -73,10 +73,10 @@ def _to_deviates(axes: Axes, least: float) -> None:
 
 def _is_main(result: PairResult) -> bool:
     row = result.row
+    if row.section in ("", "Your own"):
+        return True
     compared = row.section.startswith(("Metrics", "Rival")) and "cosine threshold" in row.method
-    return row.section in ("", "Your own") or (
-        compared and " l2ml " not in row.method and " pca " not in row.method
-    )
+    return compared and " l2ml " not in row.method and " pca " not in row.method
 
 
 def may_hold_scores(path: Path) -> bool:

@@ -98,10 +98,8 @@ def fold_components(benchmark: PairBenchmark, features: np.ndarray) -> np.ndarra
         axes, values, _ = randomized_svd(
             centred[photos], count, n_oversamples=60, n_iter=1, random_state=0
         )
-        found.append(
-            centred
-            @ (axes / np.sqrt(np.maximum(values, 1e-6 * values[0]) * values[0] / len(photos)))
-        )
+        floored = np.maximum(values, 1e-6 * values[0])
+        found.append(centred @ (axes / np.sqrt(floored * values[0] / len(photos))))
     return np.array(found, np.float16)
 
 
