@@ -13,11 +13,12 @@ from mien.images.boxes import Box
 ARCFACE_POINTS = np.array(
     [38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92.37j, 70.73 + 92.20j]
 )
+CENTRED_POINTS = ARCFACE_POINTS - ARCFACE_POINTS.mean()
 
 
 def turn_of(keypoints: np.ndarray) -> complex:
     """A face's tilt, as the unit vector from its left eye's side to the right one's."""
-    factor = complex(np.vdot(ARCFACE_POINTS - ARCFACE_POINTS.mean(), keypoints))
+    factor = complex(np.vdot(CENTRED_POINTS, keypoints))
     return factor / abs(factor) if factor else 1
 
 

@@ -4,7 +4,7 @@ import cmath
 
 import numpy as np
 
-from mien.detection.detector import ARCFACE_POINTS, Sighting, turn_of
+from mien.detection.detector import CENTRED_POINTS, Sighting, turn_of
 from mien.detection.spots import Places, Spot, distinct
 from mien.detection.spotter import Spotter
 from mien.detection.yunet_network import Guess, YuNetNetwork, without_repeats
@@ -24,7 +24,7 @@ _POSSIBLE = -2.0  # log-odds from which the second opinion is that it may be a f
 _PLAINLY_UPRIGHT = 5.0  # and from which an upright face needs no further look
 _MISALIGNED = 0.35  # radians between two opinions of a tilt, from which YuNet looks again
 # The five points of an upright face in a box of size 1, from its centre.
-_USUAL_POINTS = (ARCFACE_POINTS - ARCFACE_POINTS.mean() + 8j) / 84
+_USUAL_POINTS = (CENTRED_POINTS + 8j) / 84
 
 
 class YuNet:

@@ -105,12 +105,14 @@ def _markdown_lines(rows: Sequence[Row]) -> Iterator[str]:
 
 def _latex_lines(rows: Sequence[Row]) -> Iterator[str]:
     yield f"% {' '.join(origin().split())}"
+    yield r"% Needs \usepackage{graphicx}, which shrinks a wide table to the page."
     for title, header, cells, notes in tables(rows):
         first, *rest = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *cells))
         caption = _latex(" ".join([f"{title}.", *notes] if title else notes))
         yield rf"\begin{{table}}\centering\caption{{{caption}}}"
+        yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         yield rf"\begin{{tabular}}{{lll{'r' * (len(header) - 3)}}}\hline"
-        yield from (first + r" \hline", *rest, "\\hline\\end{tabular}\\end{table}\n")
+        yield from (first + r" \hline", *rest, "\\hline\\end{tabular}}\\end{table}\n")
 
 
 def write_csv(records: Sequence[dict[str, Any]], path: Path, private: bool = False) -> None:

@@ -18,7 +18,7 @@ from mien.gallery.analysis import FileFacts, Sight
 from mien.gallery.finding import read_box, read_span, scaled
 from mien.gallery.records import KeptFace
 from mien.images.boxes import Span, same_face
-from mien.images.fingerprint import likeness, thumb_hash
+from mien.images.fingerprint import thumb_hash, thumb_likeness
 from mien.landmarks.scheme import ENOUGH_PIXELS
 
 # Chosen on altered copies of LFW's and CFP's photos, against the frames of faces94's videos.
@@ -186,7 +186,7 @@ def _may_be_copy(
     if not thumb or not sight.thumb or not sight.size[0]:
         return has_its_name  # only its faces can tell
     has_its_shape = abs(width / height * sight.size[1] / sight.size[0] - 1) < 0.015
-    found = likeness(thumb, sight.thumb) if has_its_shape else 0
+    found = thumb_likeness(thumb, sight.thumb) if has_its_shape else 0
     if has_its_name or found < _MOVED:
         return has_its_name and found >= _RETOUCHED
     files = sql.execute("SELECT path, taken FROM files WHERE photo = ?", [photo]).fetchall()

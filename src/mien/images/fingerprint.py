@@ -24,7 +24,7 @@ def thumb_hash(thumb: bytes) -> int:
     return int.from_bytes(np.packbits(_COSINES @ _pixels(thumb) @ _COSINES.T > 0), signed=True)
 
 
-def likeness(a: bytes, b: bytes) -> float:
+def thumb_likeness(a: bytes, b: bytes) -> float:
     """The correlation of two thumbs' edges, once one has the other's tones; 0 if either is flat."""
     one, other = _pixels(a), _pixels(b)
     if (plain := _correlation(one, other)) < _WORTH_TONING:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from PIL import Image, ImageFilter
 
-from mien.detection.detector import ARCFACE_POINTS
+from mien.detection.detector import CENTRED_POINTS
 from mien.errors import MienError
 from mien.images import Picture
 from mien.landmarks.fitter import PlacedFace
@@ -56,7 +56,7 @@ def evidence_map(
     """The upright face, and for each of its pixels how much the cosine with the vector `other`
     falls when that region is blurred away. This needs nothing of the embedder but its vectors."""
     points = face.sighting.keypoints
-    step = frame(ARCFACE_POINTS - ARCFACE_POINTS.mean(), points) / _ZOOM
+    step = frame(CENTRED_POINTS, points) / _ZOOM
     centre = points.mean() - 12j * step
     crop = face.picture.warped(centre, step, _SIDE, _SIDE)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.detection.detector import ARCFACE_POINTS
+from mien.detection.detector import ARCFACE_POINTS, CENTRED_POINTS
 from mien.errors import ModelError
 from mien.images import Picture
 from mien.landmarks.fitter import PlacedFace
@@ -15,7 +15,6 @@ from mien.storage import Record
 from mien.storage.network import Network
 
 SIDE = 112
-_CENTRED = ARCFACE_POINTS - ARCFACE_POINTS.mean()
 _FLAT_MOUTH, _DARK_EYES = 0.45, 0.3  # well below the ratios of bare faces in LFW and MUCT
 
 
@@ -38,7 +37,7 @@ class NetworkEmbedder:
 
     def conditions(self, face: PlacedFace) -> Conditions:
         seen = face.sighting
-        turn = frame(_CENTRED, seen.keypoints)
+        turn = frame(CENTRED_POINTS, seen.keypoints)
         picture = face.picture.coarse(1.4 * abs(turn))  # as fine as the network sees it
         inner = picture.patches(np.array([seen.keypoints.mean()]), turn, 1j * turn, 48, samples=2)
         yaw, covered = _yaw(seen.keypoints, turn), _covered(picture, seen.keypoints, turn)
@@ -65,7 +64,7 @@ class NetworkEmbedder:
 def _aligned(face: PlacedFace) -> np.ndarray:
     """The RGB square that the network sees."""
     points = face.sighting.keypoints
-    right = frame(_CENTRED, points)
+    right = frame(CENTRED_POINTS, points)
     centre = points.mean() + right * ((SIDE - 1) * (0.5 + 0.5j) - ARCFACE_POINTS.mean())
     return face.picture.warped(centre, right, SIDE, SIDE)
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mien.detection.detector import ARCFACE_POINTS
+from mien.detection.detector import CENTRED_POINTS
 from mien.features.gradients import PATCH, gradient_histograms
 from mien.landmarks.fitter import PlacedFace
 from mien.landmarks.shapes import frame
@@ -13,7 +13,6 @@ from mien.learning.embedding import Projection
 from mien.recognition.conditions import Conditions
 from mien.storage import Record
 
-_CENTRED = ARCFACE_POINTS - ARCFACE_POINTS.mean()
 # A patch's pixel, and the patches' places in the face's left half, in ArcFace's pixels.
 _GRIDS = {
     step: (np.array(across) + 1j * np.array(down)[:, None]).ravel()
@@ -28,7 +27,7 @@ _GRIDS = {
 def reader_features(face: PlacedFace) -> np.ndarray:
     """Gradient histograms on a grid that follows the keypoints, the same for the mirror image."""
     points = face.sighting.keypoints
-    centre, turn = points.mean(), frame(_CENTRED, points)
+    centre, turn = points.mean(), frame(CENTRED_POINTS, points)
     picture = face.picture.coarse(abs(turn))
     described = []
     for step, places in _GRIDS.items():
