@@ -122,3 +122,10 @@ def test_every_path_that_the_manual_or_the_source_cites_exists():
     for file in [*PAGES, *ROOT.glob("src/**/*.py"), *ROOT.glob("benchmarks/*.py")]:
         for path in re.findall(cited, file.read_text("utf-8")):
             assert (ROOT / path).exists(), f"{file.name}: {path}"
+
+
+def test_the_worked_example_of_a_threshold_is_the_shipped_models(collins, hopper):
+    text = (ROOT / "docs" / "pair-matching.md").read_text("utf-8").replace("−", "-")
+    figures = re.search(r"score is (\S+)\. .*? = (\S+)\. There is no", text, re.DOTALL).groups()
+    match = mien.verify(collins, hopper)
+    assert (match.score, match.threshold) == pytest.approx([*map(float, figures)], abs=0.005)

@@ -108,7 +108,8 @@ def _latex_lines(rows: Sequence[Row]) -> Iterator[str]:
     yield r"% Needs \usepackage{graphicx}, which shrinks a wide table to the page."
     for title, header, cells, notes in tables(rows):
         first, *rest = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *cells))
-        caption = _latex(" ".join([f"{title}.", *notes] if title else notes))
+        heading = ": ".join(filter(None, (cells[0][0], title.rstrip("."))))
+        caption = _latex(" ".join([f"{heading}. Shares are in percent.", *notes]))
         yield rf"\begin{{table}}\centering\caption{{{caption}}}"
         yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         yield rf"\begin{{tabular}}{{lll{'r' * (len(header) - 3)}}}\hline"

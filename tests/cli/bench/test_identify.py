@@ -93,3 +93,13 @@ def test_a_run_that_fails_keeps_its_finished_rows(cli, folder, mine, tmp_path):
     run = cli("bench", "identify", folder, "--method", "for_both:Failing", "--report", "out")
     assert run.status == 2 and "half way" in run.err and "FaceIdentifier" in run.out
     assert "FaceIdentifier" in (tmp_path / "out" / "table.md").read_text("utf-8")
+
+
+def test_the_rows_before_an_own_function_are_kept_if_it_is_interrupted(
+    cli, folder, tmp_path, monkeypatch
+):
+    (tmp_path / "stopped.py").write_text("def slow(crops): raise KeyboardInterrupt")
+    monkeypatch.syspath_prepend(tmp_path)
+    run = cli("bench", "identify", folder, "--method", "stopped:slow", "--report", tmp_path / "r")
+    assert run.status == 130
+    assert len((tmp_path / "r" / "table.csv").read_text().splitlines()) > 1

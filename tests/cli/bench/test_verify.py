@@ -12,7 +12,7 @@ def test_the_whole_table_its_report_and_its_exports(cli, six_people, tmp_path):
     run = cli("bench", "verify", six_people, *args)
     assert run.status == 0
     rows = {row["method"]: row for row in run.records}
-    assert "0 of 24 photos" in rows["mien"]["note"]
+    assert "0 of 24 photos" in rows["mien"]["note"] and "--as-is" in rows["mien"]["note"]
     assert {"lzm-2 l2ml l1 knn", "gabor wpca cosine threshold", "the cohort"} <= set(rows)
     assert {"roc.png", "det.pdf", "histograms.svg"} <= {path.name for path in tmp_path.iterdir()}
     assert "mien bench verify" in (tmp_path / "table.md").read_text("utf-8").splitlines()[-1]

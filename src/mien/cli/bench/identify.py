@@ -1,6 +1,7 @@
 """`mien bench identify`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -35,22 +36,23 @@ def identify(
     """Who is it? For ORL, Yale, Yale B, Essex, FERET, or a folder for each person."""
     from mien.datasets.identification import read_identification_set
     from mien.evaluation.identify.benchmark import RankResult, evaluate
-    from mien.evaluation.identify.methods import DEFAULT, comparison
+    from mien.evaluation.identify.methods import DEFAULT, Method, comparison
     from mien.evaluation.identify.own import feature_methods, own_methods
     from mien.evaluation.own_method import load_method, read_features
     from mien.evaluation.table import Row
 
     given, work = {name: load_method(name) for name in own or ()}, batch(jobs, scheduler)
-    benchmark, methods = read_identification_set(folder, train, splits, work), [DEFAULT]
-    for name, method in given.items():
-        methods += own_methods(name, method, benchmark.crops)
+    benchmark = read_identification_set(folder, train, splits, work)
+    # An own function runs only when its turn comes, after the rows before it are kept.
+    parts: list[Iterable[Method]] = [[DEFAULT]]
+    parts += [own_methods(name, method, benchmark.crops) for name, method in given.items()]
     for file in features or ():
-        methods += feature_methods(file.stem, read_features(file, list(benchmark.paths)))
-    methods += comparison() if everything else ()
+        parts.append(feature_methods(file.stem, read_features(file, list(benchmark.paths))))
+    parts += [comparison()] if everything else []
     results: list[RankResult] = []
 
     def rows() -> Iterator[Row]:
-        for result in evaluate(benchmark, methods, work):
+        for result in evaluate(benchmark, chain(*parts), work):
             results.append(result)
             yield result.row
         if report:

@@ -15,6 +15,12 @@ from mien.recognition.matcher import COHORT, PairMatcher
 from mien.recognition.patches import PatchDescriptor
 from mien.training.pair_blends import blended_pairs
 
+_ENOUGH = 2000  # photos
+_STARVED = (
+    'The row "mien" is learned anew from these photos, and needs thousands; '
+    "--as-is tests the shipped model."
+)
+
 
 def matcher_margins(
     descriptions: np.ndarray,
@@ -86,7 +92,9 @@ def our_results(benchmark: PairBenchmark, name: str, everything: bool) -> Iterat
     method = retrained_margins if name == "mien" else finished_margins
     margins = benchmark.cache.get(name, lambda: method(benchmark))
     outside = LABEL_FREE if name == "mien" else LABELLED
-    yield benchmark.result(name, margins, note=benchmark.note, outside=outside)
+    is_starved = name == "mien" and len(benchmark.protocol.paths) < _ENOUGH
+    note = f"{_STARVED} {benchmark.note}" if is_starved else benchmark.note
+    yield benchmark.result(name, margins, note=note, outside=outside)
 
     quality = np.array([one.quality for one in benchmark.subjects])
     poorer = quality[benchmark.protocol.pairs[benchmark.tested]].min(axis=1)

@@ -45,7 +45,7 @@ export function open(root, query, signal) {
     h("div", { class: "actions tools" },
       names.map((name) => chip(h("bdi", {}, name), name, { name: names.filter((other) => other !== name) })),
       photo && chip(h("bdi", {}, photo.path), "the example", { like: null, face: null }),
-      button("Add a person", addName, { class: "primary" }),
+      button("Choose a person", addName, { class: "primary" }),
       h("label", { class: "button" }, fileInput("Search by a photo", takeExample), "By a photo"),
       day("since", "From year"), day("until", "To year")),
     photo && faceChooser(photo, chosen, (face) => location.replace(amended({ face }))),
