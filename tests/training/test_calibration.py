@@ -64,6 +64,16 @@ def test_one_person_as_a_baby_and_grown_up_is_rarely_called_different(fitted):
     assert shares(replace(fitted, leeway=np.zeros(3)), trial(3, 0, (1, 5, 30), 500))[2] > 0.2
 
 
+def test_photos_of_one_day_do_not_make_a_model_rule_out_those_of_decades(fitted):
+    aged = trial(6, 0, (30, 60), 500)
+    drift = np.random.default_rng(0).normal(0, 0.14, aged.faces.vectors.shape)
+    aged = replace(aged, faces=aged.faces._replace(vectors=unit(aged.faces.vectors + drift)))
+    for made in recalibrated([ADULTS], 0, fitted), fit_calibration([ADULTS], 0, Limits(), None):
+        assert shares(made, aged)[2] < 0.04
+        decided = Decisions.of(ADULTS.faces, ADULTS.faces, made, 0.001)
+        assert 0.8 < decided.different.mean() < 0.91
+
+
 def test_only_data_with_children_gives_a_model_that_judges_them(fitted):
     assert fitted.children
     assert not fit_calibration([ADULTS], 0, Limits(), None).children

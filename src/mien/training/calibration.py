@@ -24,9 +24,13 @@ _LOWEST_RATE = 1e-5  # below it, databases' mislabelled pairs and twins set the 
 _DRAWN = 20_000  # pairs of a stratum that weights are fitted to
 _EVIDENT = 25  # pairs that must lie beyond a stratum's quantile
 _TRUE_DIFFERENT = 0.02
+_ENOUGH_TRUE = 100  # pairs of a stratum that can show that share
 # In decades: what two MobileFaceNets that were calibrated on LFW alone needed more, in studios and
 # among the grown-ups of FG-NET and of UTKFace's groups.
 _UNSEEN_SETTINGS = 1.8
+# The share of strangers that may be called different, if the data does not show how low one person
+# scores over decades. Chosen on FG-NET's unreserved people.
+_MOST_RULED_OUT = 0.9
 _SMALL_CHILD, _CHILDREN = 6, 20  # years; and the faces under that age with which children are known
 _LABELLED_CHILDREN = 300  # with which age can be read from a metric's own vectors
 
@@ -62,11 +66,11 @@ def fit_calibration(
     # A single database shows which of its own pairs were taken alike, but no other setting.
     shift = _best_shift(found, made, free=[others, True, children, children])
     made = _kept_by_all(found, _remeasured(found, made, shift), children)
-    if others:
-        return made
-    margin = _UNSEEN_SETTINGS * made.decade
-    different = min(made.different, 0) - made.odds[0] * margin / 2
-    return replace(made, thresholds=_raised(made.thresholds, margin), different=float(different))
+    if not others:
+        margin = _UNSEEN_SETTINGS * made.decade
+        different = float(min(made.different, 0) - made.odds[0] * margin / 2)
+        made = replace(made, thresholds=_raised(made.thresholds, margin), different=different)
+    return _fit_for_decades(found, made)
 
 
 def recalibrated(trials: Sequence[Trial], main: int, base: Calibration) -> Calibration:
@@ -80,7 +84,8 @@ def recalibrated(trials: Sequence[Trial], main: int, base: Calibration) -> Calib
     made = _kept_by_all(found, _remeasured(found, made, shift), learns_children)
     shown = np.append(RATES[1:], 0) >= made.lowest_rate
     cautious = np.maximum(made.thresholds, base.thresholds)
-    return replace(made, thresholds=np.where(shown, made.thresholds, cautious))
+    made = replace(made, thresholds=np.where(shown, made.thresholds, cautious))
+    return _fit_for_decades(found, made)
 
 
 def tightened(trials: Sequence[Trial], main: int, base: Calibration) -> Calibration:
@@ -229,7 +234,7 @@ def _kept_by_all(
         plain = made.log_odds(pairs.scores, pairs.shift_terms @ made.shift)
         return plain, made.odds[0] * pairs.leeway_terms
 
-    shown = [s for s in found if s is found[0] or s.true.size * _TRUE_DIFFERENT >= 2]
+    shown = [s for s in found if s is found[0] or s.true.size >= _ENOUGH_TRUE]
     trues = [(*odds(s.true), _TRUE_DIFFERENT * s.true_allowance) for s in shown]
     falses = [odds(s.false) for s in found if s.has_both]
 
@@ -247,6 +252,15 @@ def _kept_by_all(
     if not found[0].named:  # copies are far too easy: keep to what is rare among strangers' pairs
         different = min(different, float(np.median(falses[0][0])))
     return replace(made, leeway=leeway, different=different)
+
+
+def _fit_for_decades(found: Sequence[Stratum], made: Calibration) -> Calibration:
+    """Photos of one time are easy, and a lower limit that suits them rules out old photos."""
+    if any(s.spans_decades and s.true.size >= _ENOUGH_TRUE for s in found):
+        return made
+    false = found[0].false.drawn(_DRAWN)
+    odds = made.log_odds(false.scores, false.shift_terms @ made.shift)
+    return replace(made, different=min(made.different, float(np.quantile(odds, _MOST_RULED_OUT))))
 
 
 def _raised(thresholds: np.ndarray, by: float) -> np.ndarray:

@@ -82,6 +82,7 @@ class Stratum(NamedTuple):
     allowance: float = 1
     true_allowance: float = 1
     named: bool = True
+    spans_decades: bool = False
 
     @property
     def has_both(self) -> bool:
@@ -151,5 +152,6 @@ def _strata_of(trial: Trial, main: int) -> Iterator[Stratum]:
         if (within := originals & among(members)).any():
             yield stratum(name, within, _IN_GROUP if is_named else _IN_UNNAMED_GROUP)
     if is_named and np.isfinite(samples.ages).any():
-        for name, apart in gaps_of(samples.ages):
-            yield stratum(name, originals & apart & same)._replace(true_allowance=_TRUE_OVER_YEARS)
+        for (name, apart), (least, _) in zip(gaps_of(samples.ages), YEARS_APART, strict=True):
+            band = stratum(name, originals & apart & same)
+            yield band._replace(true_allowance=_TRUE_OVER_YEARS, spans_decades=least > 10)
