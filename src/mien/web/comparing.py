@@ -1,8 +1,7 @@
 """The routes that compare two faces."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import File, UploadFile
@@ -10,7 +9,7 @@ from PIL import Image
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from mien.errors import NO_FACE, NoFaceError, PictureError
+from mien.errors import NO_FACE, MienError, NoFaceError, PictureError
 from mien.images import Picture
 from mien.matching.verdict import Match
 from mien.pipeline.engine import Engine, MainFace
@@ -18,7 +17,8 @@ from mien.pipeline.evidence import Evidence
 from mien.web import previews
 from mien.web.routing import Finding, Photo, Router
 from mien.web.service import Served, Service
-from mien.web.subjects import Sent
+from mien.web.subjects import SentFace
+from mien.web.workers import Call, attempted
 
 router = Router("faces")
 Which = Annotated[int, Field(ge=0, description="Which face: its place in `detect`'s list, from 0.")]
@@ -96,19 +96,26 @@ def _compared(
         other = service.read(form.b)
     stored = (face.template for sent in (one, other) if isinstance(sent, list) for face in sent)
     engine = service.engine.for_stored(stored)
-    find: Callable[..., MainFace] = partial(engine.main_face, keep=True)
-    if engine is service.engine and not keep:
-        find = partial(service.workers.call, "main_face")
-    with _about(form.a):
-        a = _face(engine, one, form.face_a, partial(find, cropped=form.cropped))
-    with _about(form.b):
-        b = _face(engine, other, form.face_b, partial(find, cropped=form.cropped))
+    sides = (form.a, one, form.face_a), (form.b, other, form.face_b)
+    calls = [
+        Call("main_face", sent, {"cropped": form.cropped, "which": which, "keep": keep})
+        for _, sent, which in sides
+        if isinstance(sent, Picture)
+    ]
+    is_portable = calls and engine is service.engine and not keep
+    found = iter(service.workers.attempt(calls) if is_portable else attempted(engine, calls))
+    faces = []
+    for upload, sent, which in sides:
+        with _about(upload):
+            face = next(found) if isinstance(sent, Picture) else _stored(engine, sent, which)
+            if isinstance(face, MienError):
+                raise face
+            faces.append(face)
+    a, b = faces
     return engine, a, b, engine.compare(a, b, form.fmr)
 
 
-def _face(engine: Engine, sent: Sent, which: int, find: Callable[..., MainFace]) -> MainFace:
-    if isinstance(sent, Picture):
-        return find(sent, which=which)
+def _stored(engine: Engine, sent: list[SentFace], which: int) -> MainFace:
     if which >= len(sent):
         raise NoFaceError(f"there is no face {which}" if sent else NO_FACE)
     return engine.main_face(sent[which].template)._replace(among=1 if which else len(sent))

@@ -5,20 +5,30 @@ overlap, their small photos go to processes. A server with one user never starts
 """
 
 import threading
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mien.batch.pools import Pool, on_processes
+from mien.errors import MienError
 from mien.images import Picture
 from mien.pipeline.engine import Engine
 
 _SMALL = 1_000_000  # pixels; a larger photo is long kernels, which threads share well
 _MOST = 8  # processes; more would wait for the one that parses the requests
-_BUSY = 20  # photos that must have overlapped another
+_BUSY = 20  # calls that must have overlapped another
+
+
+class Call(NamedTuple):
+    """Of one of the engine's methods."""
+
+    method: str
+    picture: Picture
+    options: dict[str, Any]
 
 
 class Workers:
@@ -45,20 +55,26 @@ class Workers:
 
     def call(self, method: str, picture: Picture, **options: Any) -> Any:
         """The result of one of the engine's methods."""
-        call = method, picture, options
-        if picture.width * picture.height > _SMALL:
-            return _called(self._engine, call)
+        (result,) = self.attempt([Call(method, picture, options)])
+        if isinstance(result, MienError):
+            raise result
+        return result
+
+    def attempt(self, calls: Sequence[Call]) -> list[Any]:
+        """Each one's result, or its `MienError`. Together they cost only one hand-over."""
+        if any(call.picture.width * call.picture.height > _SMALL for call in calls):
+            return attempted(self._engine, calls)
         if self.are_ready and (pool := self._pool):
             self.turns.release()
             try:
-                return pool.submit([call]).result()[0]
+                return list(pool.submit(calls).result())
             except BrokenExecutor:
                 self._drop(pool)
             finally:
                 self.turns.acquire()
         self._count(+1)
         try:
-            return _called(self._engine, call)
+            return attempted(self._engine, calls)
         finally:
             self._count(-1)
 
@@ -73,12 +89,19 @@ class Workers:
             self._running += change
             self._overlaps += change > 0 and self._running > 1
             if self._overlaps >= _BUSY and not self._pool:
-                work = partial(_called, self._engine)
+                work = partial(_attempted, self._engine)
                 self._pool = self._stack.enter_context(on_processes(self._jobs, work))
-                blank = "detect", Picture(np.zeros((64, 64), np.uint8)), {"cropped": True}
+                blank = Call("detect", Picture(np.zeros((64, 64), np.uint8)), {"cropped": True})
                 self._warming = [self._pool.submit([blank]) for _ in range(self._jobs)]
 
 
-def _called(engine: Engine, call: tuple[str, Picture, dict[str, Any]]) -> Any:
-    method, picture, options = call
-    return getattr(engine, method)(picture, **options)
+def attempted(engine: Engine, calls: Sequence[Call]) -> list[Any]:
+    """As `Workers.attempt`, on this thread."""
+    return [_attempted(engine, call) for call in calls]
+
+
+def _attempted(engine: Engine, call: Call) -> Any:
+    try:
+        return getattr(engine, call.method)(call.picture, **call.options)
+    except MienError as error:
+        return error
