@@ -12,6 +12,7 @@ from mien.errors import MienError
 if TYPE_CHECKING:
     from mien.gallery import Identification
     from mien.pipeline.face import Face
+    from mien.pipeline.tracking.clips import Watched
 
 Strangers = Annotated[
     float, typer.Option(metavar="RATE", help="The share of strangers that may get a name.")
@@ -72,7 +73,7 @@ def identify(
             faces: list[Any] = seen.tracks if isinstance(seen, Watched) else seen
             answers = opened.identify(faces, fmr=fmr)
             if draw:
-                _draw(path, seen, faces, answers, targets[path])
+                _draw(path, seen, answers, targets[path])
             regions = [(a.name, a.box) for a in answers if a.name and a.box]
             if xmp and regions and not is_video(path):
                 write_regions(path, regions, guessed=True)
@@ -96,18 +97,17 @@ def identify(
 
 def _draw(
     path: str,
-    seen: Any,
-    faces: list[Face],
+    seen: list[Face] | Watched,
     answers: list[Identification],
     target: drawings.Drawing,
 ) -> None:
     from mien.images import Picture
     from mien.pipeline.drawing import draw_faces
 
-    pairs = zip(faces, answers, strict=True)
+    pairs = zip(seen if isinstance(seen, list) else seen.tracks, answers, strict=True)
     captions = [printable(answer.name or face.problem or "unknown") for face, answer in pairs]
     if isinstance(seen, list):
-        drawings.save_drawing(draw_faces(Picture(path), faces, captions), target)
+        drawings.save_drawing(draw_faces(Picture(path), seen, captions), target)
     else:
         drawings.save_video(seen, captions, target)
 
